@@ -1,0 +1,21 @@
+"""Runs ordinary Python on every core and vector lane of a CPU, and on GPUs.
+
+The compiler is only imported when one of these names is first used.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from kvass.errors import CompileError, DeviceError, Error, FormatError, RaceError
+
+if TYPE_CHECKING:
+    from kvass.launch.api import map
+
+_HOMES = {"map": "kvass.launch.api"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'kvass' has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
+    return value

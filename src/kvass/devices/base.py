@@ -1,0 +1,143 @@
+"""What every device provides: memory, and kernels built from the IR."""
+
+import ctypes
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from kvass.ir import I32, Field, Function, Launch
+from kvass.ir.runtime import TRACE_LENGTH, WORD
+from kvass.passes.failures import Site
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    """One place where Kvass can run. Pass it, or its `name`, as `device=`."""
+
+    name: str
+    kind: Literal["cpu", "gpu"]
+    model: str
+    compute_units: int
+    doubles: bool
+    max_heap: int
+    """The most bytes of objects and results that one call may hold there."""
+    max_scratch: int
+    """The most bytes that the items which are running at one time may allocate."""
+
+
+class Record:
+    """The host's view of a record whose fields are fixed words."""
+
+    def __init__(self, place: int) -> None:
+        self.place = place
+
+    def _word(self, field: Field) -> ctypes.c_int32 | ctypes.c_int64:
+        word = ctypes.c_int32 if field.type is I32 else ctypes.c_int64
+        return word.from_address(self.place + (field.offset or 0))
+
+    def __getitem__(self, field: Field) -> int:
+        return self._word(field).value
+
+    def __setitem__(self, field: Field, value: int) -> None:
+        self._word(field).value = value
+
+
+class LaunchRecord(Record):
+    SIZE = (Launch.layout.size or 0) + 8 * TRACE_LENGTH
+
+    def failure(self, sites: list[Site]) -> list[Site]:
+        """The site that failed and then the calls around it, or nothing if all went well."""
+        trace = self.place + (Launch.layout.size or 0)
+        return [sites[Record(trace + 8 * i)[WORD]] for i in range(self[Launch.trace_length])]
+
+
+class Memory(ABC):
+    """A heap, and an arena for each worker.
+
+    The host builds the heap in an array of its own, and a place in the heap is its address there. A
+    device with separate memory subtracts `start`.
+    """
+
+    def __init__(self, capacity: int, arena_size: int, workers: int, mirrored_arenas: int) -> None:
+        self.capacity, self.arena_size, self.workers = capacity, arena_size, workers
+        self.host = np.empty(capacity + arena_size * mirrored_arenas, np.uint8)
+        self.start: int = self.host.ctypes.data
+        self.end = self.start + capacity
+        """The arenas begin here."""
+
+    def bytes(self, start: int, end: int) -> np.ndarray:
+        return self.host[start - self.start : end - self.start]
+
+    @abstractmethod
+    def upload(self, start: int, end: int) -> None: ...
+
+    @abstractmethod
+    def download(self, start: int, end: int) -> None: ...
+
+    @abstractmethod
+    def move(self, target: int, source: int, size: int) -> None:
+        """Copy within the device's heap."""
+
+    @abstractmethod
+    def checkpoint(self, start: int, end: int) -> None:
+        """Remember this part of the device's heap."""
+
+    @abstractmethod
+    def roll_back(self) -> None:
+        """Restore the last checkpoint."""
+
+
+class Kernel(ABC):
+    sites: list[Site]
+    """For a trace that `run_alone` left."""
+
+    @abstractmethod
+    def run(self, memory: Memory, launch: LaunchRecord, count: int) -> None:
+        """Run the items. If some fail, the first is at or soon after the launch's lowest failure."""
+
+    @abstractmethod
+    def run_alone(self, memory: Memory, launch: LaunchRecord, first: int, stop: int) -> None:
+        """Run some items in order, in the first arena, until one fails."""
+
+    @abstractmethod
+    def strategy(self) -> str:
+        """A sentence on how the items are spread over the hardware."""
+
+    @abstractmethod
+    def source(self) -> str:
+        """The generated code."""
+
+
+class Device(ABC):
+    info: DeviceInfo
+    shares_host_memory: bool
+    first_arena_size: int
+
+    _LARGEST_SPARE = 1 << 29
+
+    def __init__(self) -> None:
+        self._spare: list[Memory] = []
+
+    @abstractmethod
+    def build(self, item: Function) -> Kernel:
+        """A kernel from `item(arguments, index)`, which has been through `passes.optimise`."""
+
+    @abstractmethod
+    def _allocate(self, capacity: int, arena_size: int) -> Memory: ...
+
+    def acquire(self, capacity: int, arena_size: int) -> Memory:
+        """Fresh pages cost more than most calls, so the last call's memory is used again."""
+        try:
+            spare = self._spare.pop()  # atomic, so no two threads get it
+        except IndexError:
+            return self._allocate(capacity, arena_size)
+        if spare.capacity >= capacity and spare.arena_size == arena_size:
+            return spare
+        del spare
+        return self._allocate(capacity, arena_size)
+
+    def release(self, memory: Memory) -> None:
+        if memory.capacity <= self._LARGEST_SPARE and memory.arena_size <= self._LARGEST_SPARE >> 4:
+            self._spare = [memory]

@@ -1,0 +1,216 @@
+"""Prints lowered IR in a dialect of C, for devices that compile source."""
+
+import math
+import struct
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from kvass.ir import (
+    BOOL,
+    F64,
+    U8,
+    U32,
+    U64,
+    Constant,
+    Function,
+    Label,
+    Op,
+    Type,
+    Value,
+    Variable,
+    reachable,
+    types,
+    walk,
+)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """The spellings that differ. In a template, {0} is an operand and {type} the result's type."""
+
+    preamble: str
+    function: str
+    """What precedes the definition of a function that a kernel calls."""
+    global_memory: str
+    types: Mapping[Type, str]
+    operations: Mapping[str, str]
+    kernel: str
+    """The entry point. It fills in a `Worker`'s `origin`, and passes the worker to `run`."""
+
+
+_INFIX = {"and": "&", "or": "|", "xor": "^", "eq": "==", "lt": "<", "le": "<="}
+_INFIX |= {"divide": "/", "quotient": "/", "remainder": "%", "add": "+", "sub": "-", "mul": "*"}
+_TEMPLATES = {code: f"{{0}} {symbol} {{1}}" for code, symbol in _INFIX.items()} | {
+    "neg": "-{0}",
+    "abs": "fabs({0})",
+    "copysign": "copysign({0}, {1})",
+    "select": "{0} ? {1} : {2}",
+    "convert": "({type}){0}",
+    "convert_small": "({type}){0}",
+    **{name: f"{name}({{0}})" for name in ("sqrt", "floor", "ceil", "trunc", "rint")},
+}
+_OVERFLOWS = {
+    "add_overflows": "(({0} ^ {wrapped}) & ({1} ^ {wrapped})) < 0",
+    "sub_overflows": "(({0} ^ {1}) & ({0} ^ {wrapped})) < 0",
+    "mul_overflows": "{high} != {wrapped} >> 63",
+}
+_POLL_INTERVAL = 1024
+"""A read of global memory takes hundreds of cycles, so most polls skip it."""
+
+
+def types_used(entry: Function) -> set[Type]:
+    ops = (op for function in reachable([entry]) for op in walk(function.body))
+    return {value.type for op in ops for value in (*op.args, *op.results)}
+
+
+def print_kernel(entry: Function, dialect: Dialect) -> str:
+    functions = reachable([entry])
+    names = {function: f"f{index}" for index, function in enumerate(functions)} | {entry: "run"}
+    ops = [op for function in functions for op in walk(function.body)]
+    shared = dict.fromkeys(op.attr for op in ops if op.code in ("get", "set") and op.attr.per_worker)
+    members = "".join(f" {dialect.types[each.type]} {each.name};" for each in shared)
+    # Arenas and stacks put different types in one place over time.
+    aliases = [
+        f"typedef {dialect.types[type]} __attribute__((may_alias)) {type!r}_in_memory;"
+        for type in sorted((types_used(entry) | {U8}) - {BOOL}, key=repr)
+    ]
+    worker = f"typedef struct {{ {dialect.global_memory} char *origin; int polls;{members} }} Worker;"
+    bodies = [_Printer(dialect, names, function).text() for function in functions]
+    return "\n".join([dialect.preamble, *aliases, worker, *bodies, dialect.kernel])
+
+
+class _Printer:
+    def __init__(self, dialect: Dialect, functions: dict[Function, str], function: Function) -> None:
+        self.dialect, self.functions, self.function = dialect, functions, function
+        self.names: dict[Value | Label | Variable, str] = {}
+        self.lines: list[str] = []
+        self.indent = "  "
+
+    def text(self) -> str:
+        function, name = self.function, self.functions[self.function]
+        params = ", ".join(["Worker *worker", *map(self.declaration, function.params)])
+        self.body(function.body)
+        variables = [f"  {self.declaration(v)} = 0;" for v in self.names if isinstance(v, Variable)]
+        head = [f"{self.dialect.function} void {name}({params}) {{"]
+        if results := function.exit.params:
+            members = "".join(f" {self.spell(r.type)} r{i};" for i, r in enumerate(results))
+            head = [
+                f"typedef struct {{{members} }} {name}_results;",
+                f"{self.dialect.function} {name}_results {name}({params}) {{",
+            ]
+        return "\n".join([*head, *variables, *self.lines, "}"])
+
+    def spell(self, type: Type) -> str:
+        return self.dialect.types[type]
+
+    def name(self, node: Value | Label | Variable) -> str:
+        if isinstance(node, Constant):
+            return self.literal(node)
+        if isinstance(node, Variable) and node.per_worker:
+            return f"worker->{node.name}"
+        return self.names.setdefault(node, f"v{len(self.names)}")
+
+    def literal(self, constant: Constant) -> str:
+        type, value = constant.type, constant.value
+        if type.kind != "float":
+            return f"(({self.spell(type)}){int(value) % (1 << 64):#x}UL)"
+        if math.isfinite(value):
+            return f"({value.hex()}{'' if type is F64 else 'f'})"
+        bits = int.from_bytes(struct.pack(">d" if type is F64 else ">f", value))
+        word = f"({self.spell(U64 if type is F64 else U32)}){bits:#x}UL"
+        return self.dialect.operations["bitcast"].format(word, type=self.spell(type))
+
+    def declaration(self, node: Value | Variable) -> str:
+        return f"{self.spell(node.type)} {self.name(node)}"
+
+    def line(self, text: str) -> None:
+        self.lines.append(self.indent + text)
+
+    def braces(self, head: str, body: list[Op], tail: str = "") -> None:
+        self.line(head + "{")
+        self.indent += "  "
+        self.body(body)
+        self.indent = self.indent[:-2]
+        self.line("}" + tail)
+
+    def assign(self, targets: Iterable[Value], sources: Iterable[str]) -> None:
+        for target, source in zip(targets, sources, strict=True):
+            self.line(f"{self.name(target)} = {source};")
+
+    def define(self, targets: Iterable[Value], sources: Iterable[str]) -> None:
+        for target, source in zip(targets, sources, strict=True):
+            self.line(f"{self.declaration(target)} = {source};")
+
+    def body(self, ops: list[Op]) -> None:
+        for op in ops:
+            self.statement(op, [self.name(arg) for arg in op.args])
+
+    def statement(self, op: Op, args: list[str]) -> None:
+        match op.code:
+            case "when":
+                self.braces(f"if ({args[0]}) ", op.body)
+            case "block":
+                for result in op.results:
+                    self.line(f"{self.declaration(result)};")
+                self.braces("", op.body, f" {self.name(op.attr)}:;")
+            case "loop":
+                self.define(op.attr.params, args)
+                self.braces("for (;;) ", op.body)
+            case "repeat":  # through copies, since one parameter may be another's next value
+                copies = [Value(arg.type) for arg in op.args]
+                self.define(copies, args)
+                self.assign(op.attr.params, map(self.name, copies))
+            case "jump" if op.attr is self.function.exit:
+                results = f"{self.functions[self.function]}_results results = {{{', '.join(args)}}};"
+                self.line(f"{{ {results} return results; }}" if args else "return;")
+            case "jump":
+                self.assign(op.attr.params, args)
+                self.line(f"goto {self.name(op.attr)};")
+            case "call":
+                callee, results = self.functions[op.attr], self.name(Label())
+                call = f"{callee}({', '.join(['worker', *args])});"
+                self.line(f"{callee}_results {results} = {call}" if op.results else call)
+                self.define(op.results, (f"{results}.r{i}" for i in range(len(op.results))))
+            case "store":
+                self.line(f"*{self.pointer(op.attr.type, args[0], op.attr.offset)} = {args[1]};")
+            case "set":
+                self.line(f"{self.name(op.attr)} = {args[0]};")
+            case "fence":
+                pass  # the types in memory may alias, which says as much
+            case _:
+                self.define(op.results, [self.expression(op, args)])
+
+    def pointer(self, type: Type, record: str, offset: int, qualifier: str = "") -> str:
+        pointee = f"{qualifier}{self.dialect.global_memory} {U8 if type is BOOL else type!r}_in_memory"
+        return f"({pointee} *)(worker->origin + {record} + {offset})"
+
+    def expression(self, op: Op, args: Sequence[str]) -> str:
+        code, result = op.code, op.results[0].type
+        match code:
+            case "load":
+                return f"*{self.pointer(result, args[0], op.attr.offset)}"
+            case "get":
+                return self.name(op.attr)
+            case "math":
+                return f"{op.attr}({', '.join(args)})"
+            case "cancelled":
+                lowest = self.pointer(op.args[1].type, args[0], 0, "volatile ")
+                return f"(++worker->polls & {_POLL_INTERVAL - 1}) == 0 && *{lowest} < {args[1]}"
+            case "atomic_add" | "atomic_min":
+                args = [self.pointer(result, args[0], op.attr.offset, "volatile "), args[1]]
+            case "add" | "sub" | "mul" | "neg" | "shl" if result.is_machine_integer:
+                return self.wrapping(code, result, args)
+            case "shr":
+                return f"{args[0]} >> ({args[1]} & {result.bits - 1})"
+            case _ if code in _OVERFLOWS:
+                wrapped = self.wrapping(code[:3], op.args[0].type, args)
+                high = self.dialect.operations["signed_mulhigh"].format(*args)
+                return _OVERFLOWS[code].format(*args, wrapped=wrapped, high=high)
+        template = self.dialect.operations.get(code) or _TEMPLATES[code]
+        return template.format(*args, type=self.spell(result))
+
+    def wrapping(self, code: str, type: Type, args: Sequence[str]) -> str:
+        """Signed overflow is undefined in C, and narrow types are promoted to a signed one."""
+        unsigned = self.spell(types.get("unsigned", max(type.bits, 32), 1))
+        template = f"{{0}} << ({{1}} & {type.bits - 1})" if code == "shl" else _TEMPLATES[code]
+        return f"({self.spell(type)})({template.format(*(f'({unsigned}){arg}' for arg in args))})"

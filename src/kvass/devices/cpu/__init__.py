@@ -1,0 +1,1 @@
+"""The CPU device: LLVM, vector lanes and threads."""

@@ -1,0 +1,48 @@
+"""Turns lowered IR into machine code in this process."""
+
+import ctypes
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import llvmlite.binding as llvm
+
+from kvass.devices.cpu.emitter import emit
+from kvass.devices.cpu.mathlib import host_features
+from kvass.ir import Function
+
+
+@cache
+def _target() -> llvm.Target:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.Target.from_triple(llvm.get_process_triple())
+
+
+def _machine(level: int) -> llvm.TargetMachine:
+    features = [f"{'+' if present else '-'}{name}" for name, present in host_features().items()]
+    if host_features().get("avx2"):
+        features.append("+fast-gather")  # else a masked gather becomes a branch for each lane
+    return _target().create_target_machine(
+        llvm.get_host_cpu_name(), ",".join(features), opt=level, jit=True
+    )
+
+
+class NativeCode:
+    """Owns the machine code, so it must outlive the functions that it hands out."""
+
+    def __init__(self, entries: Sequence[Function], *, level: int) -> None:
+        self.text = emit(entries)
+        machine = _machine(level)
+        module = llvm.parse_assembly(self.text, llvm.create_context())
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        options = llvm.create_pipeline_tuning_options(level)
+        options.loop_vectorization = options.slp_vectorization = False
+        passes = llvm.create_pass_builder(machine, options)
+        passes.getModulePassManager().run(module, passes)
+        self._engine = llvm.create_mcjit_compiler(module, machine)
+        self._engine.finalize_object()
+
+    def function(self, entry: Function, *, holds_gil: bool) -> Callable[..., None]:
+        prototype = ctypes.PYFUNCTYPE if holds_gil else ctypes.CFUNCTYPE
+        address = self._engine.get_function_address(entry.name)
+        return prototype(None, *[ctypes.c_int64] * len(entry.params))(address)

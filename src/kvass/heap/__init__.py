@@ -1,0 +1,1 @@
+"""Moves graphs of Python objects into a device's heap and back, with generated code."""

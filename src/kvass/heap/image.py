@@ -1,0 +1,175 @@
+"""One heap as the host builds and reads it, by calling the generated copier."""
+
+import ctypes
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from kvass import ir
+from kvass.devices.base import LaunchRecord, Memory, Record
+from kvass.heap import cpython, ledger
+from kvass.heap.copier import STATE_OFFSET
+from kvass.heap.ledger import Entry, State
+from kvass.ir.runtime import NO_FAILURE
+from kvass.passes.failures import Site
+from kvass.python.arrays import Descriptor
+from kvass.python.raising import MISMATCH, STALE
+
+_FIRST_TABLE_SLOTS = 64
+
+
+class Mismatch(Exception):
+    """A value does not have a type that the program was compiled for."""
+
+
+class Stale(Exception):
+    """What the heap says about which items reach which objects does not hold for this call."""
+
+
+class HeapFull(Exception):
+    def __init__(self, at_least: int = 0) -> None:
+        self.at_least = at_least
+
+
+class CopierCode(Protocol):
+    constants: tuple[Any, ...]
+
+    def entry(self, name: str) -> tuple[Callable[..., None], list[Site]]: ...
+
+
+class Mark(NamedTuple):
+    top: int
+    entries: int
+    objects: int
+
+
+def _dtype(layout: ir.Layout, *fields: ir.Field) -> np.dtype[Any]:
+    names, offsets = [field.name for field in fields], [field.offset for field in fields]
+    formats = [f"i{field.type.size}" for field in fields]
+    return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": layout.size})  # type: ignore[call-overload,no-any-return]
+
+
+_ENTRY = _dtype(Entry.layout, Entry.record, Entry.kind)
+
+
+class Spans(NamedTuple):
+    """The host's arrays that are in the heap, one row for each."""
+
+    descriptor: np.ndarray
+    host: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    place: np.ndarray
+
+    def overlapping(self, array: np.ndarray) -> np.ndarray:
+        low, high = np.lib.array_utils.byte_bounds(array)
+        return (self.low < high) & (low < self.high)
+
+
+class Image:
+    def __init__(self, code: CopierCode, memory: Memory) -> None:
+        self.code, self.memory = code, memory
+        self.objects: list[Any] = []
+        self._log, self._table = bytearray(), bytearray(8 * _FIRST_TABLE_SLOTS)
+        self._block = ctypes.create_string_buffer(STATE_OFFSET + (State.layout.size or 0))
+        self._launch = LaunchRecord(ctypes.addressof(self._block))
+        self._launch[ir.Launch.lowest_failure] = NO_FAILURE
+        state = self.state = Record(self._launch.place + STATE_OFFSET)
+        state[State.constants] = id(code.constants) + cpython.TUPLE_ITEMS
+        state[State.objects], state[State.log], state[State.table] = map(id, (self.objects, self._log, self._table))
+        state[State.slots] = ctypes.addressof(ctypes.c_char.from_buffer(self._table))
+        state[State.mask] = _FIRST_TABLE_SLOTS - 1
+        state[State.top], state[State.end] = memory.start + -memory.start % 64, memory.end
+
+    def _call(self, name: str, *args: int) -> int:
+        function, sites = self.code.entry(name)
+        self._launch[ir.Launch.trace_length] = 0
+        function(self._launch.place, *args)
+        if failure := self._launch.failure(sites):
+            self._launch[ir.Launch.lowest_failure] = NO_FAILURE
+            raise {MISMATCH: Mismatch, STALE: Stale, ir.Reason.ARENA_FULL: HeapFull}.get(failure[0].reason or 0, Mismatch)
+        return self.state[State.result]
+
+    @property
+    def top(self) -> int:
+        return self.state[State.top]
+
+    def mark(self) -> Mark:
+        return Mark(self.top, self.state[State.length], len(self.objects))
+
+    def rewind(self, mark: Mark) -> None:
+        """Forget the objects that have been copied since, and free their room."""
+        self._call("forget", mark.entries)
+        del self.objects[mark.objects :]
+        self.state[State.top] = mark.top
+
+    def reserve(self, size: int) -> int:
+        """Room that starts on a cache line of its own."""
+        place = self.top + -self.top % 64
+        if place + size > self.memory.end:
+            raise HeapFull(place + size - self.memory.start)
+        self.state[State.top] = place + size + -size % 8
+        return place
+
+    def copy_roots(self, kernel: int, roots: tuple[Any, ...]) -> int:
+        return self._call(f"copy_roots_{kernel}", id(roots))
+
+    def copy_column(self, kernel: int, position: int, objects: list[Any], count: int, owner: int) -> int:
+        return self._call(f"copy_column_{kernel}_{position}", id(objects), count, owner)
+
+    def refresh(self, live: Any) -> int:
+        return self._call("refresh", id(live))
+
+    def make_results(self, kernel: int, place: int, count: int) -> list[Any]:
+        """The new objects among them are empty until `write_back`."""
+        holder: list[list[Any]] = []
+        self._call(f"make_results_{kernel}", place, count, id(holder))
+        return holder[0]
+
+    def write_back(self, first_entry: int) -> None:
+        self._call("write_back", first_entry)
+
+    def make_exception(self, roots: int, reason: int) -> BaseException:
+        self._call("make_exception", roots, reason)
+        return self.objects.pop()()  # type: ignore[no-any-return]
+
+    def spans(self, first_entry: int = 0) -> Spans:
+        entries = np.frombuffer(self._log, _ENTRY, self.state[State.length])[first_entry:]
+        descriptors = np.unique(entries["record"][entries["kind"] == ledger.ARRAY])
+        host, low, size, place = (self.words(descriptors, field) for field in (Descriptor.host, Descriptor.low, Descriptor.size, Descriptor.place))
+        return Spans(descriptors, host, low, low + size, place)
+
+    def words(self, records: np.ndarray, field: ir.Field) -> np.ndarray:
+        return self._heap()[(records - self.memory.start + (field.offset or 0)) // 8]
+
+    def _heap(self) -> np.ndarray:
+        return self.memory.host[: self.memory.capacity // 8 * 8].view(np.int64)
+
+    def share_overlapping_arrays(self) -> Sequence[int]:
+        """Two arrays over the same memory are not any one item's. Returns their descriptors."""
+        spans = self.spans()
+        order = np.argsort(spans.low, kind="stable")
+        order = order[spans.low[order] < spans.high[order]]
+        low, high = spans.low[order], spans.high[order]
+        overlaps = np.zeros(len(order), bool)
+        overlaps[1:] = low[1:] < np.maximum.accumulate(high)[:-1]
+        overlaps[:-1] |= high[:-1] > low[1:]
+        shared = spans.descriptor[order[overlaps]]
+        shared = shared[self.words(shared, Descriptor.shared) == 0]
+        self._heap()[(shared - self.memory.start + (Descriptor.shared.offset or 0)) // 8] = 1
+        return shared.tolist()  # type: ignore[no-any-return]
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Making millions of objects would set off collections that find nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -1,0 +1,1 @@
+"""The life of one call: compile, copy in, run, copy out, raise."""

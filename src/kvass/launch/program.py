@@ -1,0 +1,156 @@
+"""Compiles the calls that share a heap into their kernels and one copier."""
+
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kvass import ir, passes
+from kvass.devices import base
+from kvass.devices.cpu.jit import NativeCode
+from kvass.heap.copier import Copier, holds_places
+from kvass.heap.image import collector_paused
+from kvass.heap.snapshot import Names
+from kvass.passes.failures import Site
+from kvass.python import classes, kernel
+from kvass.python.refusal import Restart
+from kvass.python.shapes import Shape
+from kvass.python.world import Lessons, World, reachable
+
+_compiler_lock = threading.RLock()
+_COMPILER_DEPTH = 50_000
+
+
+@contextmanager
+def compiling() -> Iterator[None]:
+    """The compiler recurses as deeply as the user's program nests and calls."""
+    with _compiler_lock, collector_paused():
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(limit + _COMPILER_DEPTH)
+        try:
+            yield
+        finally:
+            sys.setrecursionlimit(limit)
+
+
+@dataclass
+class Examples:
+    """Live arguments that one kernel must be able to take. None stands for "as the others"."""
+
+    signature: kernel.Signature
+    calls: list[tuple[Any, Sequence[Any]]] = field(default_factory=list)
+
+
+class Types(NamedTuple):
+    items: list[str]
+    result: str
+    functions: list[str]
+
+
+class Entry:
+    """One kernel, and what a launch needs to know about it. It holds none of the user's data."""
+
+    def __init__(self, index: int, source: kernel.Kernel, device: base.Device) -> None:
+        specs = [spec for spec, _ in reachable([source.spec])]
+        self.index, self.device, self.item = index, device, source.spec.function
+        self.signature = source.signature
+        self.results_layout = source.results.layout
+        self.writes_arrays = any(spec.writes_arrays for spec in specs)
+        self.writes = bool(source.writes) or self.writes_arrays
+        self.writes_item_at = next((write.trace for write in source.writes if write.through_item), None)
+        self.own_classes = {write.shape.python_class for write in source.writes if write.through_item}
+        self.returns_places = source.signature.out is None and holds_places(source.result_type)
+        users = [spec for spec in specs if spec.source and not spec.source.is_library]
+        self.types = Types(
+            list(map(str, source.item_types)),
+            str(source.result_type),
+            [f"{s.function.name}({', '.join(map(str, s.params[1:]))}) -> {s.result.type}" for s in users],
+        )
+
+    @cached_property
+    def kernel(self) -> base.Kernel:
+        with compiling():
+            return self.device.build(self.item)
+
+
+class _HostCode:
+    def __init__(self, entries: list[ir.Function]) -> None:
+        self.entries = entries
+
+    @cached_property
+    def functions(self) -> dict[str, tuple[Callable[..., None], list[Site]]]:
+        with compiling():
+            entries, sites = passes.lower_host_code(self.entries)
+            self._code = NativeCode(entries, level=1)
+        return {entry.name: (self._code.function(entry, holds_gil=True), sites) for entry in entries}
+
+
+class Program:
+    def __init__(self, device: base.Device, lessons: Lessons, kernels: Sequence[Examples], *, resident: bool) -> None:
+        self.device = device
+        with compiling():
+            world, copier = _infer(device, lessons, kernels, resident)
+            self.relinks = copier.mark_lasting()
+            """Whether an item may leave a new reference in a host object."""
+            self.entries = [Entry(index, source, device) for index, source in enumerate(copier.kernels)]
+            items = [source.spec for source in copier.kernels]
+            passes.optimise(world.finish([*items, *copier.common, *copier.rare]), wide=lessons.wide_integers)
+        self.is_wide = lessons.wide_integers
+        self.constants = tuple(copier.constants.objects)
+        self.guards = list(world.captures.guards.values())
+        self.getters = list(world.captures.getters.values())
+        self.failures = dict(world.failures.values())
+        self.read_names, self.written_names = _names(world, copier.host_shapes(), device)
+        self.inline_classes = world.observer.inline_classes()
+        groups = [_HostCode([spec.function for spec in group]) for group in (copier.common, copier.rare)]
+        self._groups = {entry.name: group for group in groups for entry in group.entries}
+
+    def entry(self, name: str) -> tuple[Callable[..., None], list[Site]]:
+        return self._groups[name].functions[name]
+
+    def broken_guards(self) -> list[Any]:
+        return [guard.key for guard in self.guards if not guard.holds()]
+
+    def roots(self, function: Any) -> tuple[Any, ...]:
+        return (function, *(get() for get in self.getters))
+
+
+def _infer(device: base.Device, lessons: Lessons, kernels: Sequence[Examples], resident: bool) -> tuple[World, Copier]:
+    while True:
+        try:
+            return _try_to_infer(World(lessons), device, kernels, resident)
+        except Restart:
+            continue
+
+
+def _try_to_infer(world: World, device: base.Device, kernels: Sequence[Examples], resident: bool) -> tuple[World, Copier]:
+    sources = [kernel.Kernel(world, index, examples.signature) for index, examples in enumerate(kernels)]
+    for source, examples in zip(sources, kernels, strict=True):
+        for call in examples.calls:
+            source.observe(*call)
+    copier = Copier(world, sources, shares_host_memory=device.shares_host_memory, resident=resident)
+    items = [source.spec for source in sources]
+    # The copier follows from the types, but it runs library code and so may add to them.
+    while world.settle(items) or any([s.review_writes() for s in sources]) or world.settle(copier.common + copier.rare):  # noqa: C419
+        pass
+    return world, copier
+
+
+def _names(world: World, shapes: list[Shape], device: base.Device) -> tuple[Names, Names]:
+    """The attributes of host objects that the program reads, and those that it writes."""
+    read: dict[Any, set[str]] = {list: {"contents"}} | {cls: set(names) for cls, names in world.observer.inline_classes().items()}
+    written: dict[Any, set[str]] = {}
+    for shape in shapes:
+        kind = shape.code or shape.python_class
+        if kind is not tuple:
+            read.setdefault(kind, set()).update(["contents"] if classes.is_library(shape.cls) else shape.cells)
+        if shape.written:
+            written.setdefault(kind, set()).update(shape.written)
+    if world.writes_arrays or not device.shares_host_memory:
+        read[np.ndarray] = written[np.ndarray] = {"contents"}
+    return read, written

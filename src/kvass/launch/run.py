@@ -1,0 +1,175 @@
+"""One launch on a heap that already holds its arguments: run, then hand back results or an error."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from kvass import ir
+from kvass.devices.base import LaunchRecord, Record
+from kvass.errors import Error, RaceError
+from kvass.heap.image import HeapFull, Image, Mark, collector_paused
+from kvass.heap.ledger import SHARED
+from kvass.ir import Launch, Reason
+from kvass.ir.runtime import LASTING_CHUNK, NO_FAILURE, SERIAL_UNIT
+from kvass.launch.program import Entry, Program
+from kvass.launch.request import Column, Request
+from kvass.launch.tracebacks import with_trace
+from kvass.python.captures import Arguments
+from kvass.python.raising import POWER_CHANGED_TYPE
+from kvass.python.world import Lessons
+
+_WIDEST_GROUP = 32
+"""Lanes report the first item of a group that failed, so the culprit is among this many."""
+_FIRST_ARRAY_OWNER = 1 << 40
+"""An array of items has an owner of its own, beyond any item's index."""
+
+
+class ArenaFull(Exception):
+    pass
+
+
+class ItemFailed(Exception):
+    """Items from `index` on must be run again, one by one and from the state before the call."""
+
+    def __init__(self, index: int) -> None:
+        self.index = index
+
+
+class Relearn(Exception):
+    """The program assumed too much. Its lessons have been corrected."""
+
+
+def copy_column(image: Image, entry: Entry, position: int, column: Column) -> int:
+    if isinstance(column, list):
+        return image.copy_column(entry.index, position, column, len(column), 0)
+    owner = SHARED if isinstance(column, range) or _rows_overlap(column) else _FIRST_ARRAY_OWNER + position
+    return image.copy_column(entry.index, position, [column], 1, owner)
+
+
+def _rows_overlap(array: np.ndarray) -> bool:
+    """Errs towards yes. Each stride must step over all that the smaller ones span."""
+    reach = array.itemsize
+    for stride, extent in sorted((abs(s), n) for s, n in zip(array.strides, array.shape, strict=True) if n > 1):
+        if stride < reach:
+            return True
+        reach += stride * (extent - 1)
+    return False
+
+
+def require_distinct_items(entry: Entry, columns: Sequence[Column]) -> None:
+    if entry.writes_item_at is None:
+        return
+    lists = [column for column in columns if isinstance(column, list)]
+    addresses = np.concatenate([np.fromiter(map(id, column), np.int64, len(column)) for column in lists])
+    ordered = np.sort(addresses)
+    if not (ordered[1:] == ordered[:-1]).any():
+        return
+    first_use: dict[int, int] = {}
+    for column in lists:
+        for index, item in enumerate(column):
+            if type(item) in entry.own_classes and first_use.setdefault(id(item), index) != index:
+                both = f"items {first_use[id(item)]} and {index} are the same {type(item).__name__}"
+                raise with_trace(RaceError(f"{both}, and this changes it. List each object once."), entry.writes_item_at)
+
+
+class Run:
+    def __init__(self, program: Program, entry: Entry, image: Image, request: Request, start: Mark) -> None:
+        """What the heap holds from `start` on is for this call alone, and is not yet on the device."""
+        self.program, self.entry, self.image, self.request = program, entry, image, request
+        self.memory, self.start = image.memory, start
+
+    def launch(self, roots: int, columns: list[int], lessons: Lessons, serial: int, suspect: int | None) -> int:
+        """Returns the first serial number that is still free."""
+        image, memory, count = self.image, self.memory, self.request.count
+        arguments = Record(image.reserve(Arguments.offset(len(columns))))
+        launch = LaunchRecord(image.reserve(LaunchRecord.SIZE))
+        uploaded = image.top
+        self.results, self.fills_out = self._place_results()
+        self.lasting = image.reserve(0)
+        self.roots = arguments[Arguments.roots] = roots
+        arguments[Arguments.results] = self.results
+        for position, place in enumerate(columns):
+            Record(arguments.place + Arguments.offset(position))[Arguments.column] = place
+        chunks = min((memory.end - self.lasting) // LASTING_CHUNK, 1 << 30)
+        memory.bytes(launch.place, launch.place + launch.SIZE)[:] = 0
+        settings = {
+            Launch.arguments: arguments.place,
+            Launch.arenas: memory.end,
+            Launch.arena_size: memory.arena_size,
+            Launch.lasting: self.lasting,
+            Launch.lasting_chunks: chunks,
+            Launch.first_serial: serial,
+            Launch.serial_step: 2 * count,
+            Launch.recursion_limit: sys.getrecursionlimit(),
+            Launch.lowest_failure: NO_FAILURE,
+        }
+        for field, value in settings.items():
+            launch[field] = value
+        memory.upload(self.start.top, uploaded)
+        if suspect is None:
+            self.entry.kernel.run(memory, launch, count)
+        else:
+            self.entry.kernel.run_alone(memory, launch, suspect, min(count, suspect + _WIDEST_GROUP))
+        if not 0 <= launch[Launch.chunks_taken] <= chunks:
+            raise HeapFull
+        self.end = self.lasting + launch[Launch.chunks_taken] * LASTING_CHUNK
+        if suspect is not None:
+            raise self._diagnosis(launch, lessons)
+        if launch[Launch.lowest_failure] != NO_FAILURE:
+            raise ItemFailed(launch[Launch.lowest_failure])
+        return serial - launch[Launch.serials_used] * SERIAL_UNIT
+
+    def _place_results(self) -> tuple[int, bool]:
+        """Straight into `out`, if the device can see it and no item can."""
+        out, row = self.request.out, self.entry.signature.out
+        if out is None or row is None:
+            return self.image.reserve(self.request.count * (self.entry.results_layout.size or 0)), False
+        if self.program.device.shares_host_memory and out.flags.c_contiguous:
+            if not self.image.spans().overlapping(out).any():
+                return out.ctypes.data, True
+        return self.image.reserve(out.nbytes), False
+
+    def _diagnosis(self, launch: LaunchRecord, lessons: Lessons) -> BaseException:
+        sites = launch.failure(self.entry.kernel.sites)
+        reason = sites[0].reason if sites else None
+        if reason in (None, Reason.ARENA_FULL):  # lanes need more of the arena than one item does
+            return ArenaFull()
+        if reason == POWER_CHANGED_TYPE or (reason == Reason.OVERFLOW and not self.program.is_wide):
+            lessons.powers_change_type |= reason == POWER_CHANGED_TYPE
+            lessons.wide_integers |= reason == Reason.OVERFLOW
+            return Relearn()
+        trace: ir.Trace = tuple(location for site in reversed(sites) for location in site.trace)
+        return with_trace(self._exception(reason), trace)
+
+    def _exception(self, reason: Any) -> BaseException:
+        if reason == Reason.OVERFLOW:
+            return OverflowError("this integer is outside Kvass's range, from -2**63 to 2**64 - 1")
+        if reason == Reason.RECURSION:
+            return RecursionError("maximum recursion depth exceeded")
+        if reason not in self.program.failures:
+            return Error("compiled code reached a place that it should not have; please report this")
+        if make := self.program.failures[reason].make:
+            return make()
+        self.memory.download(self.memory.start, self.end)
+        self.memory.download(self.memory.end, self.memory.end + self.memory.arena_size)
+        return self.image.make_exception(self.roots, reason)
+
+    def finish(self) -> Any:
+        """Make the results, and write back the objects that were copied for this call alone."""
+        entry, image, memory, request = self.entry, self.image, self.memory, self.request
+        if entry.returns_places or (entry.writes and self.program.relinks):
+            memory.download(memory.start, self.end)
+        elif not entry.signature.out_is_column:
+            memory.download(self.start.top if entry.writes else self.results, self.end)
+        elif entry.writes:
+            memory.download(self.start.top, self.results)
+        with collector_paused():
+            first_new = image.mark().entries
+            results = request.out if request.out is not None else image.make_results(entry.index, self.results, request.count)
+            image.write_back(self.start.entries if entry.writes else first_new)
+        if isinstance(results, np.ndarray) and not (self.fills_out or entry.signature.out_is_column):
+            rows = memory.bytes(self.results, self.results + results.nbytes)
+            results[...] = rows.view(results.dtype).reshape(results.shape)
+        return results

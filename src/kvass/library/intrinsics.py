@@ -1,0 +1,141 @@
+"""The primitives that the library is built on. `kvass.python.intrinsics` lowers them."""
+
+from collections.abc import Callable
+from typing import Any, Generic, NoReturn, TypeVar
+
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+
+LONGEST = 1 << 40
+"""No container is longer, which tells range analysis that lengths and indexes cannot overflow."""
+
+PRIMITIVES: dict[str, Callable[..., Any]] = {}
+
+
+def _primitive(function: F) -> F:
+    PRIMITIVES[function.__name__] = function
+    return function
+
+
+class Buffer(Generic[T]):
+    """A run of elements of one inferred type. Indexes are not checked."""
+
+    __getitem__: Callable[[int], T]
+    __setitem__: Callable[[int, T], None]
+
+
+class _Omitted:
+    """As a default, this class stands for an argument that was not given."""
+
+
+OMITTED: Any = _Omitted
+
+
+@_primitive
+def machine(name: str, *operands: T) -> T:
+    """The IR operation or C maths function of that name, with no checks."""
+
+
+@_primitive
+def cast(cls: type[T], *parts: Any) -> T:
+    """A number of that class, as C would convert it. A complex one is made from two parts."""
+
+
+@_primitive
+def reinterpret(cls: type[T], number: Any) -> T:
+    """The number of that class with the same bits."""
+
+
+@_primitive
+def is_constant(value: object) -> bool:
+    """Whether the value is known while compiling."""
+
+
+@_primitive
+def is_exactly(value: object, cls: type) -> bool:
+    """`type(value) is cls`, narrowing `value`."""
+
+
+@_primitive
+def same_or_equal(x: object, y: object) -> bool:
+    """`x is y or x == y`, as containers compare their items."""
+
+
+@_primitive
+def as_int(value: object, message: str | None = None) -> int:
+    """`operator.index(value)`. The TypeError's message is formatted with the name of the class."""
+
+
+@_primitive
+def size(count: int) -> int:
+    """`count`, which is promised to lie between 0 and LONGEST."""
+
+
+@_primitive
+def position(index: int, length: int, message: str) -> int:
+    """The offset for an index that may be negative, or else an IndexError."""
+
+
+@_primitive
+def identity_of(value: object) -> int:
+    """A number for a key that compares by identity. Other objects are refused."""
+
+
+@_primitive
+def buffer(count: int) -> Buffer[Any]:
+    """Room for `count` elements, whose type is particular to this call."""
+
+
+@_primitive
+def buffer_like(model: Buffer[T], count: int) -> Buffer[T]:
+    """Room for `count` elements of the same type as those of `model`."""
+
+
+@_primitive
+def modify(container: object) -> None:
+    """Comes before any change to a container, which may be the host's, or another item's."""
+
+
+@_primitive
+def code_at(text: str, index: int) -> int:
+    """`ord(text[index])`, with no checks."""
+
+
+@_primitive
+def set_code(text: str, index: int, code: int) -> None:
+    """Fills in one character of a `blank_text`."""
+
+
+@_primitive
+def substring(text: str, start: int, length: int) -> str:
+    """Shares its characters with `text`. There are no checks."""
+
+
+@_primitive
+def blank_text(length: int) -> str:
+    """A new string, to be filled in before anything reads it."""
+
+
+@_primitive
+def message(template: str, *parts: object) -> str:
+    """`template.format(*parts)`, for the argument of an exception."""
+
+
+@_primitive
+def fail_like(function: Callable[..., Any], *constants: object) -> NoReturn:
+    """Raises what CPython raises for that call."""
+
+
+@_primitive
+def refuse(problem: str, remedy: str) -> NoReturn:
+    """A CompileError, if the types of the arguments can lead here."""
+
+
+@_primitive
+def power_changes_type() -> None:
+    """What follows is only compiled once a run has got here, since it would widen the result."""
+
+
+@_primitive
+def poll() -> None:
+    """A point at which a long loop can be cancelled."""

@@ -1,0 +1,1 @@
+"""The Python front end: from a live function to typed IR. Start reading at `world`."""

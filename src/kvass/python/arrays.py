@@ -1,0 +1,244 @@
+"""NumPy arrays: their elements, and views made by indexing."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+
+import numpy as np
+
+from kvass import ir
+from kvass.ir.runtime import fixed_field
+from kvass.library import arrays as library
+from kvass.library.ranges import slice_bounds
+from kvass.python import calls, halves, natives, numbers, raising, records, tuples, values
+from kvass.python import types as t
+from kvass.python.values import Value
+
+if TYPE_CHECKING:
+    from kvass.python.context import Context
+
+_ONE_AT_A_TIME = "Index it with ints and slices, and work on one element at a time."
+_ELEMENTS = ir.Layout("elements", size=1)
+
+
+class Descriptor:
+    """The record that the views of one host array share."""
+
+    layout = ir.Layout("array")
+    host = fixed_field(layout, "host", ir.I64)
+    low = fixed_field(layout, "low", ir.I64)
+    size = fixed_field(layout, "size", ir.I64)
+    """With `low`, the span of the host's memory that holds the elements."""
+    place = fixed_field(layout, "place", ir.REF)
+    """Where the kernel finds that span: a copy in the heap, or the span itself."""
+    shared = fixed_field(layout, "shared", ir.I64)
+    read_only = fixed_field(layout, "read_only", ir.I64)
+    dirty = fixed_field(layout, "dirty", ir.I64)
+
+
+class _Parts(NamedTuple):
+    type: t.Array
+    descriptor: ir.Value
+    data: ir.Value
+    shape: list[ir.Value]
+    strides: list[ir.Value]
+
+
+def _parts(array: Value) -> _Parts:
+    type = array.type
+    assert isinstance(type, t.Array)
+    descriptor, data, *axes = array.leaves
+    strides = axes[type.ndim :]
+    if type.contiguous and strides:
+        strides[-1] = ir.constant(ir.I64, type.dtype.itemsize)
+    return _Parts(type, descriptor, data, axes[: type.ndim], strides)
+
+
+@cache
+def element_field(type: ir.Type) -> ir.Field:
+    return ir.Field(_ELEMENTS, repr(type), type, offset=0, external=True)
+
+
+def _words(dtype: np.dtype[Any]) -> tuple[ir.Type, int]:
+    """What one number is stored as, and how many of them."""
+    stored = ir.U16 if dtype.char == "e" else values.machine_type(t.Scalar(dtype.type))
+    return ir.U8 if stored is ir.BOOL else stored, 2 if dtype.kind == "c" else 1
+
+
+def _byte_shifts(dtype: np.dtype[Any], size: int) -> list[int]:
+    shifts = [8 * byte for byte in range(size)]
+    return shifts if dtype.isnative else shifts[::-1]
+
+
+def load_number(b: ir.Builder, dtype: np.dtype[Any], place: ir.Value, *, aligned: bool = True) -> Value:
+    type, count = _words(dtype)
+    leaves = []
+    for at in (b.add(place, index * type.size) for index in range(count)):
+        if aligned and dtype.isnative:
+            leaves.append(b.load(element_field(type), at))
+            continue
+        bits: ir.Value = ir.constant(unsigned := ir.types.get("unsigned", type.bits, 1), 0)
+        for offset, shift in enumerate(_byte_shifts(dtype, type.size)):
+            bits = b.or_(bits, b.shl(b.convert(b.load(element_field(ir.U8), b.add(at, offset)), unsigned), shift))
+        leaves.append(b.bitcast(bits, type))
+    if dtype.char in "e?":
+        leaves = [halves.decode(b, leaves[0]) if dtype.char == "e" else b.ne(leaves[0], 0)]
+    return Value(t.Scalar(dtype.type), leaves)
+
+
+def _store_number(b: ir.Builder, dtype: np.dtype[Any], place: ir.Value, value: Value, aligned: bool) -> None:
+    type, _ = _words(dtype)
+    for index, leaf in enumerate(value.leaves):
+        word = halves.encode(b, leaf) if dtype.char == "e" else b.convert(leaf, type)
+        at = b.add(place, index * type.size)
+        if aligned and dtype.isnative:
+            b.store(element_field(type), at, word)
+            continue
+        bits = b.bitcast(word, ir.types.get("unsigned", type.bits, 1))
+        for offset, shift in enumerate(_byte_shifts(dtype, type.size)):
+            b.store(element_field(ir.U8), b.add(at, offset), b.convert(b.shr(bits, shift), ir.U8))
+
+
+def assign(cx: Context, dtype: np.dtype[Any], place: ir.Value, value: Value, *, aligned: bool) -> Value:
+    """Convert and store one element, as assigning to an array does. It may be a row of fields."""
+
+    def assign_one(one: Value) -> Value:
+        if dtype.subdtype:
+            base, (count, *rest) = dtype.subdtype
+            inner = np.dtype((base, tuple(rest))) if rest else base
+            members = [(inner, index * inner.itemsize) for index in range(count)]
+        elif dtype.names:
+            members = [dtype.fields[name][:2] for name in dtype.names]  # type: ignore[index]
+        else:
+            _store_number(cx.b, dtype, place, _as_element(cx, dtype, one), aligned)
+            return values.NONE
+        if not hasattr(one.type.python_class, "__len__"):
+            raising.throw(cx, ValueError, f"{len(members)} values are needed here, not one {one.type}")
+        for (member, offset), item in zip(members, tuples.unpack(cx, one, len(members), None), strict=True):
+            assign(cx, member, cx.b.add(place, offset), item, aligned=aligned and offset % member.alignment == 0)
+        return values.NONE
+
+    return cx.dispatch(value, assign_one)
+
+
+def _as_element(cx: Context, dtype: np.dtype[Any], value: Value) -> Value:
+    if not t.is_number_class(dtype.type):
+        cx.refuse(f"compiled code cannot store elements of {dtype}", "Use an array of numbers.")
+    if value.type == t.NONE and dtype.kind in "fc":
+        value = values.number(float("nan"))
+    if hasattr(value.type.python_class, "__len__"):
+        raising.throw(cx, ValueError, "setting an array element with a sequence.")
+    if dtype.kind == "i":
+        value = natives.to_int(cx, value)  # NumPy checks the range even of its own scalars here
+    return natives.to_numpy(cx, dtype.type, value)
+
+
+def attribute(cx: Context, array: Value, name: str) -> Value | None:
+    parts = _parts(array)
+    match name:
+        case "shape":
+            return values.pack([tuples.as_size(cx, extent) for extent in parts.shape])
+        case "ndim":
+            return values.integer(parts.type.ndim)
+        case "dtype":
+            return values.single(parts.type.dtype)
+        case "T":
+            flipped = replace(parts.type, contiguous=parts.type.contiguous and parts.type.ndim < 2)
+            return _view(cx, parts._replace(type=flipped, shape=parts.shape[::-1], strides=parts.strides[::-1]))
+    return None
+
+
+def _view(cx: Context, parts: _Parts) -> Value:
+    type = replace(parts.type, ndim=len(parts.shape), is_view=True)
+    return Value(type, [parts.descriptor, parts.data, *parts.shape, *parts.strides])
+
+
+def _field(cx: Context, parts: _Parts, name: str) -> _Parts:
+    fields = parts.type.dtype.fields or {}
+    if name not in fields:
+        raising.throw_like(cx, np.zeros(1, parts.type.dtype).__getitem__, name)
+    dtype, offset = fields[name][:2]
+    example = np.empty(1, dtype)[0] if dtype.shape else np.empty(())
+    extra = [[ir.constant(ir.I64, n) for n in axis] for axis in (example.shape, example.strides)]
+    aligned = parts.type.aligned and parts.type.dtype.isalignedstruct
+    type = replace(parts.type, dtype=dtype.base, contiguous=False, aligned=aligned)
+    if not (dtype.base.names or t.is_number_class(dtype.base.type)):
+        cx.refuse(f"the field {name!r} holds {dtype}, which compiled code cannot use", "Use numbers.")
+    return _Parts(type, parts.descriptor, cx.b.add(parts.data, offset), parts.shape + extra[0], parts.strides + extra[1])
+
+
+def _select(cx: Context, parts: _Parts, index: Value) -> _Parts:
+    b, names = cx.b, parts.type.dtype.names
+    if names and isinstance(index.type, t.Str) and index.type.text is not None:
+        return _field(cx, parts, index.type.text)
+    if names and not parts.shape and index.type == t.INT and ir.number(index.leaf) in range(-len(names), len(names)):
+        return _field(cx, parts, names[ir.number(index.leaf)])
+    indexes = values.unpack(cx, index) if isinstance(index.type, t.Tuple) else [index]
+    if len(indexes) > len(parts.shape) > 0:
+        raising.throw_like(cx, np.zeros([1] * len(parts.shape)).__getitem__, (0,) * len(indexes))
+    if not parts.shape:
+        cx.refuse("a row of a structured array needs a constant index", "Name the field.")
+    data, shape, strides = parts.data, [], []
+    for axis, (each, extent, stride) in enumerate(zip(indexes, parts.shape, parts.strides, strict=False)):
+        if isinstance(each.type, t.Struct) and each.type.python_class is slice:
+            bounds = calls.call_library(cx, slice_bounds, each, tuples.as_size(cx, extent))
+            offset, step, count = (b.convert(leaf, ir.I64) for leaf in bounds.leaves)
+            shape.append(count)
+            strides.append(b.mul(stride, step))
+        else:
+            each = cx.dispatch(each, partial(_integer_index, cx))
+            offset = tuples.position(cx, each, extent, partial(_out_of_bounds, cx, each, axis, extent))
+        data = b.add(data, b.mul(offset, stride))
+    rest = slice(len(indexes), None)
+    type = replace(parts.type, contiguous=parts.type.contiguous and bool(parts.shape[rest]))
+    return _Parts(type, parts.descriptor, data, shape + parts.shape[rest], strides + parts.strides[rest])
+
+
+def _integer_index(cx: Context, index: Value) -> Value:
+    if issubclass(index.type.python_class, float | np.floating | complex | np.complexfloating):
+        raising.throw_like(cx, np.zeros(1).__getitem__, 0.5)
+    if index.type == t.BOOL or not hasattr(index.type.python_class, "__index__") or isinstance(index.type, t.Array):
+        cx.refuse(f"compiled code cannot index an array with a {index.type}", _ONE_AT_A_TIME)
+    return numbers.as_index(cx, index)
+
+
+def _out_of_bounds(cx: Context, index: Value, axis: int, extent: ir.Value) -> NoReturn:
+    message = f"index {{}} is out of bounds for axis {axis} with size {{}}"
+    raising.throw_value(cx, raising.formatted(IndexError, message, index, tuples.as_size(cx, extent)))
+
+
+def _element_or_view(cx: Context, parts: _Parts) -> Value:
+    if parts.shape or parts.type.dtype.names:
+        return _view(cx, parts)
+    return load_number(cx.b, parts.type.dtype, parts.data, aligned=parts.type.aligned)
+
+
+def get_item(cx: Context, array: Value, index: Value) -> Value:
+    return cx.dispatch(index, lambda one: _element_or_view(cx, _select(cx, _parts(array), one)))
+
+
+def get_row(cx: Context, array: Value, index: ir.Value) -> Value:
+    """`array[index]`, for an I64 that is known to be in range."""
+    parts = _parts(array)
+    data = cx.b.add(parts.data, cx.b.mul(index, parts.strides[0]))
+    return _element_or_view(cx, parts._replace(data=data, shape=parts.shape[1:], strides=parts.strides[1:]))
+
+
+def set_item(cx: Context, array: Value, index: Value, value: Value) -> None:
+    b, whole = cx.b, _parts(array)
+    cx.world.writes_arrays.raise_()
+    cx.spec.writes_arrays = True
+    is_read_only = b.ne(b.load(Descriptor.read_only, whole.descriptor), 0)
+    raising.throw_if(cx, is_read_only, ValueError, "assignment destination is read-only")
+
+    def put(one: Value) -> Value:
+        parts = _select(cx, whole, one)
+        if parts.shape:
+            return calls.call_library(cx, library.assign_all, _view(cx, parts), value)
+        records.require_unshared(cx, b.ne(b.load(Descriptor.shared, whole.descriptor), 0), "an array")
+        b.store(Descriptor.dirty, whole.descriptor, 1)
+        return assign(cx, parts.type.dtype, parts.data, value, aligned=parts.type.aligned)
+
+    cx.dispatch(index, put)

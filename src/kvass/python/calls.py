@@ -1,0 +1,166 @@
+"""Calls: finds what is being called, matches its arguments, and specialises or inlines it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from types import FunctionType
+from typing import TYPE_CHECKING, Any
+
+from kvass import ir
+from kvass.library import registry
+from kvass.python import attributes, construction, iteration, names, natives, raising, records, statements, values
+from kvass.python import types as t
+from kvass.python.context import Frame
+from kvass.python.refusal import DO_IT_OUTSIDE
+from kvass.python.source import Source, source_of
+from kvass.python.values import Value
+
+if TYPE_CHECKING:
+    from kvass.python.context import Context
+    from kvass.python.world import Specialisation
+
+Keywords = Mapping[str, Value]
+
+_DEEPEST_INLINING = 40
+
+
+def call(cx: Context, callee: Value, args: Sequence[Value], kwargs: Keywords | None = None) -> Value:
+    return cx.dispatch(callee, lambda one: _call_one(cx, one, args, kwargs or {}))
+
+
+def call_library(cx: Context, function: Callable[..., Any], *args: Value) -> Value:
+    return _call_function(cx, values.single(function), args, {})
+
+
+def _call_one(cx: Context, callee: Value, args: Sequence[Value], kwargs: Keywords) -> Value:
+    match callee.type:
+        case t.Single(object=live):
+            if native := natives.find(live):
+                return natives.call(cx, live, native, args, kwargs)
+            if replacement := registry.REPLACEMENTS.get(id(live)):
+                return _call_function(cx, values.single(replacement), args, kwargs)
+            if isinstance(live, type):
+                return construction.construct(cx, live, args, kwargs)
+            if callable(live) and not isinstance(live, FunctionType):
+                module = getattr(live, "__module__", None)
+                name = getattr(live, "__qualname__", None) or getattr(live, "__name__", live)
+                name = name if module in (None, "builtins") else f"{module}.{name}"
+                cx.refuse(f"{name}() is not available in compiled code", DO_IT_OUTSIDE)
+        case t.Method():
+            function, receiver = values.unpack(cx, callee)
+            return call(cx, function, [receiver, *args], kwargs)
+    if callee.type.python_class is FunctionType:
+        return _call_function(cx, callee, args, kwargs)
+    if method := attributes.special(cx, callee, "__call__"):
+        return call(cx, method, args, kwargs)
+    raising.throw(cx, TypeError, f"'{callee.type.python_class.__name__}' object is not callable")
+
+
+def resolve(cx: Context, function: t.Type) -> tuple[Source, dict[str, Any]]:
+    """The source of a function, and its globals."""
+    match function:
+        case t.Closure():
+            return function.source, function.namespace.object
+        case t.Ref(shape=shape) if shape.code:
+            return source_of(shape.code, shape.namespace), shape.namespace
+        case t.Single(object=live):
+            if generated := cx.world.classes.generated.get(live):
+                return generated
+            source = source_of(live.__code__, live.__globals__)
+            if not source.is_library:
+                cx.world.captures.guard((id(live), "__code__"), partial(getattr, live, "__code__"))
+            return source, live.__globals__
+    raise AssertionError(f"{function} is not a function")
+
+
+def where_defined(function: t.Type) -> ir.Trace:
+    """The line to blame for something wrong with what the mapped function returns."""
+    if isinstance(function, t.Method):
+        return where_defined(function.items[0])
+    if isinstance(function, t.Ref) and (code := function.shape.code):
+        return (ir.Location(code.co_filename, code.co_name, code.co_firstlineno),)
+    return ()
+
+
+def _bind(cx: Context, function: Value, source: Source, args: Sequence[Value], kwargs: Keywords) -> list[Value]:
+    try:
+        given = source.bind(*args, **kwargs)
+    except TypeError as error:
+        if source.is_library and source.file != "<generated>":
+            cx.refuse(f"these arguments are not supported: {error}", "Check them against Python's manual.")
+        raising.throw(cx, TypeError, *error.args)
+
+    def argument(name: str, found: Any) -> Value:
+        if isinstance(found, tuple):
+            return values.pack(found)
+        if isinstance(found, dict):
+            return values.pack(list(found.values()), t.Keywords, names=tuple(found))
+        return names.default_of(cx, function, name) if found is ... else found  # type: ignore[no-any-return]
+
+    return list(map(argument, source.scope.parameters, given))
+
+
+def _call_function(cx: Context, function: Value, args: Sequence[Value], kwargs: Keywords) -> Value:
+    source, _ = resolve(cx, function.type)
+    bound = _bind(cx, function, source, args, kwargs)
+    if source.scope.is_generator:
+        return iteration.make_generator(cx, source, function, bound)
+    live = function.type.object if isinstance(function.type, t.Single) else None
+    if live in registry.INLINED or any(isinstance(arg.type, t.Draft) for arg in bound):
+        return inline(cx, function, bound)
+    passed = [function, *(_generalised(cx, arg, source) for arg in bound)]
+    for arg in passed:
+        records.forbid_drafts(cx, arg.type)
+        cx.check_size(arg.type)
+    _tie_to_outer_calls(cx.spec, source, passed)
+    params = [t.transformed(arg.type, _current) for arg in passed]
+    spec = cx.world.specialise(None, source.qualname, params, lambda cx, f, *rest: inline(cx, f, rest))
+    spec.source, spec.function.cold = source, live in registry.COLD
+    return cx.world.call(cx, spec, passed)
+
+
+def _generalised(cx: Context, arg: Value, callee: Source) -> Value:
+    """A user's function is not compiled again for each string literal."""
+    is_literal = isinstance(arg.type, t.Str) and not callee.is_library
+    return values.convert(cx, arg, t.STR) if is_literal else arg
+
+
+def _current(part: t.Type) -> t.Type:
+    return t.Ref(part.shape.root, part.own) if isinstance(part, t.Ref) else part
+
+
+def _tie_to_outer_calls(caller: Specialisation | None, source: Source, passed: list[Value]) -> None:
+    """Each level of a recursion may make containers of its own. They share a shape, so this ends."""
+    while caller and not source.is_library:
+        if caller.source is source:
+            t.join(t.Tuple(tuple(caller.params)), t.Tuple(tuple(arg.type for arg in passed)))
+        caller = caller.first_caller if caller.first_caller is not caller else None
+
+
+def inline(
+    cx: Context, function: Value, bound: Sequence[Value], consumer: Callable[[Value], None] | None = None
+) -> Value:
+    """Lower the function's body here. A generator hands each value to `consumer`."""
+    source, namespace = resolve(cx, function.type)
+    caller = cx.frames
+    _forbid_endless_inlining(cx, source, bound)
+    frame = Frame(source, namespace, function, caller, cx.b.trace, source.definition, consumer=consumer)
+    with cx.join() as frame.returns:
+        cx.locate(frame, source.definition)
+        names.enter(cx, list(bound))
+        statements.run(cx, source.definition.body)
+    cx.env = {variable: value for variable, value in cx.env.items() if variable[0] is not frame}
+    return frame.returns.value
+
+
+def _forbid_endless_inlining(cx: Context, source: Source, bound: Sequence[Value]) -> None:
+    outer, frame = [], cx.frames
+    while frame:
+        outer.append(frame.source)
+        frame = frame.caller
+    if source in outer and not source.is_library:
+        for arg in bound:
+            records.forbid_drafts(cx, arg.type)
+    if len(outer) > _DEEPEST_INLINING or (outer.count(source) > 2 and not source.is_library):
+        cx.refuse(f"the generator {source.qualname} is recursive", "Append to a list instead.")

@@ -1,0 +1,132 @@
+"""What a program takes from outside its arguments: globals, class attributes and defaults.
+
+Constants are baked into the code, and guarded on every call. The rest is copied in on every call.
+"""
+
+from __future__ import annotations
+
+import enum
+import types
+import typing
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from kvass import ir
+from kvass.ir.runtime import fixed_field
+from kvass.python import records, values
+from kvass.python import types as t
+from kvass.python.generated import OMITTED
+from kvass.python.shapes import Shape
+from kvass.python.values import Value
+
+if TYPE_CHECKING:
+    from kvass.python.context import Context
+    from kvass.python.world import World
+
+LONGEST_FIXED_TUPLE = 16
+
+MISSING: Any = t.UNSET.object
+"""What a getter gives for a name that is not there."""
+
+_SINGLETONS = (type, types.ModuleType, types.NoneType, types.NotImplementedType, types.EllipsisType)
+_SINGLETONS += (types.WrapperDescriptorType, types.MethodDescriptorType, np.ufunc, np.dtype)  # type: ignore[assignment]
+_SINGLETONS += (types.UnionType, types.GenericAlias, type(typing.Optional[int]))  # type: ignore[assignment]  # noqa: UP045
+
+
+class Arguments:
+    """The record through which a kernel finds its data. The place of each iterable follows it."""
+
+    layout = ir.Layout("arguments")
+    roots = fixed_field(layout, "roots", ir.REF)
+    results = fixed_field(layout, "results", ir.REF)
+    column = fixed_field(ir.Layout("column"), "column", ir.REF)
+
+    @classmethod
+    def offset(cls, column: int) -> int:
+        return (cls.layout.size or 0) + 8 * column
+
+
+class Guard(NamedTuple):
+    key: Hashable
+    get: Callable[[], Any]
+    expected: Any
+
+    def holds(self) -> bool:
+        found = self.get()
+        if found is self.expected:
+            return True
+        is_data = type(found) in (int, float, complex, str)
+        return is_data and type(found) is type(self.expected) and repr(found) == repr(self.expected)
+
+
+def is_singleton(live: Any) -> bool:
+    """Whether compiled code needs nothing of the object but which one it is."""
+    if isinstance(live, types.BuiltinFunctionType):
+        return isinstance(live.__self__, types.ModuleType | types.NoneType | type)
+    return isinstance(live, _SINGLETONS) or live is OMITTED or live is MISSING
+
+
+def is_plain_enum(cls: type) -> bool:
+    return issubclass(cls, enum.Enum) and not issubclass(cls, enum.Flag | str | float)
+
+
+def is_named_tuple(cls: type) -> bool:
+    return issubclass(cls, tuple) and hasattr(cls, "_fields") and hasattr(cls, "_make")
+
+
+def constant(live: Any) -> Value | None:
+    """`live` as a value that needs no memory, if it cannot change."""
+    cls = type(live)
+    if t.is_number_class(cls):
+        return values.number(live)
+    if cls is str:
+        return Value(t.Str(live))
+    if is_plain_enum(cls):
+        return Value(t.Member(cls), [ir.constant(ir.I32, list(cls).index(live))])
+    if is_singleton(live) or cls is types.FunctionType:
+        return values.single(live)
+    if (cls is tuple and len(live) <= LONGEST_FIXED_TUPLE) or is_named_tuple(cls):
+        items = [item for item in map(constant, live) if item]
+        return values.pack(items, cls=cls) if len(items) == len(live) else None
+    return None
+
+
+class Captures:
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.roots = Shape(Captures)
+        """The record that holds the function and everything captured."""
+        self.getters: dict[str, Callable[[], Any]] = {}
+        self.guards: dict[Hashable, Guard] = {}
+        self._slots: dict[Hashable, str] = {}
+
+    def guard(self, key: Hashable, get: Callable[[], Any]) -> Any:
+        """Rely on `get` always giving what it gives now."""
+        if key not in self.guards:
+            self.guards[key] = Guard(key, get, get())
+        return self.guards[key].expected
+
+    def read(self, cx: Context, key: Hashable, get: Callable[[], Any]) -> Value:
+        """The value that `get` gives at the time of each call."""
+        live = get()
+        is_data = key in self.world.lessons.changing and not is_singleton(live)
+        if not is_data and (value := constant(live)):
+            self.guard(key, get)
+            return value
+        return self.copied(cx, key, get)
+
+    def copied(self, cx: Context, key: Hashable, get: Callable[[], Any]) -> Value:
+        if key not in self._slots:
+            slot = self._slots[key] = f"capture{len(self._slots)}"
+            self.getters[slot] = get
+            self.world.observer.observe(self.roots.add_cell(slot), [get()])
+        return records.load(cx, self.record(cx), self._slots[key])
+
+    def text(self, cx: Context, text: str) -> Value:
+        return self.copied(cx, ("text", text), lambda: text)
+
+    def record(self, cx: Context) -> Value:
+        arguments = cx.b.load(ir.Launch.arguments, cx.b.get(ir.Worker.launch))
+        return Value(t.Ref(self.roots), [cx.b.load(Arguments.roots, arguments)])

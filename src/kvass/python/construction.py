@@ -1,0 +1,112 @@
+"""Calling a class.
+
+`__init__` runs on a draft, whose attributes are local variables. The finished instance is an
+immutable value until something assigns to one of its class's attributes; then it is a record.
+"""
+
+from __future__ import annotations
+
+import abc
+import enum
+import itertools
+import types
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from kvass import ir
+from kvass.python import attributes, calls, captures, classes, operators, raising, records, values
+from kvass.python import types as t
+from kvass.python.refusal import DO_IT_OUTSIDE
+from kvass.python.values import Value
+
+if TYPE_CHECKING:
+    from kvass.python.context import Context
+
+_drafts = itertools.count()
+
+
+def construct(cx: Context, cls: type, args: Sequence[Value], kwargs: calls.Keywords | None = None) -> Value:
+    kwargs = kwargs or {}
+    if issubclass(cls, BaseException) and not kwargs:
+        return raising.deferred(cls, cls, *args)
+    if captures.is_plain_enum(cls) and len(args) == 1:
+        return _member_by_value(cx, cls, args[0])
+    if captures.is_named_tuple(cls):
+        return _named_tuple(cx, cls, args, kwargs)
+    _require_ordinary(cx, cls)
+    if cls in cx.world.lessons.allocated_first:
+        instance = records.allocate(cx, cx.world.classes.shape(cls), {})
+        _initialise(cx, instance, args, kwargs)
+        return instance
+    draft = t.Draft(cls, next(_drafts))
+    cx.env[draft, ""] = values.NONE
+    _initialise(cx, Value(draft), args, kwargs)
+    found = {name: cx.env.pop((owner, name)) for owner, name in list(cx.env) if owner == draft}
+    del found[""]
+    return _finish(cx, cls, {name: found[name] for name in cx.world.classes.ordered(cls, found)})
+
+
+def _require_ordinary(cx: Context, cls: type) -> None:
+    if reason := classes.why_unsupported(cls):
+        cx.refuse(f"this makes {reason}, which compiled code cannot do", DO_IT_OUTSIDE)
+    has_own_new = isinstance(cx.world.classes.lookup(cls, "__new__"), staticmethod)
+    if has_own_new or type(cls).__call__ is not type.__call__ or hasattr(cls, "__del__"):
+        problem = f"{cls.__name__} has its own __new__, __del__ or metaclass __call__"
+        cx.refuse(problem, "Make such objects before kvass.map, or move that work into __init__.")
+    if isinstance(cls, abc.ABCMeta) and cls.__abstractmethods__:
+        raising.throw_like(cx, object.__new__, cls)
+
+
+def _initialise(cx: Context, instance: Value, args: Sequence[Value], kwargs: calls.Keywords) -> None:
+    cls = attributes.implementation(instance.type)
+    if cls is types.SimpleNamespace and not args:
+        for name, value in kwargs.items():
+            attributes.store_field(cx, instance, name, value)
+    elif cx.world.classes.lookup(cls, "__init__") is not object.__init__:
+        calls.call(cx, attributes.special(cx, instance, "__init__") or values.NONE, args, kwargs)
+    elif args or kwargs:
+        raising.throw(cx, TypeError, f"{cls.__name__}() takes no arguments")
+
+
+def _finish(cx: Context, cls: type, found: dict[str, Value]) -> Value:
+    if classes.is_library(cls) and hasattr(cls, "CONTENTS"):
+        return records.allocate(cx, cx.world.site_shape(cx.site(), cls), found)
+    if cls in cx.world.lessons.records:
+        return records.allocate(cx, cx.world.classes.shape(cls), found)
+    (identity,) = cx.b.emit("serial", (ir.I64,), ())
+    instance = values.pack([values.word(identity), *found.values()], t.Struct, cls=cls, names=tuple(found))
+    records.forbid_drafts(cx, instance.type)
+    cx.check_size(instance.type)
+    return instance
+
+
+def enum_members(cls: type[enum.Enum]) -> list[Value]:
+    return [Value(t.Member(cls), [ir.constant(ir.I32, index)]) for index in range(len(cls))]
+
+
+def _member_by_value(cx: Context, cls: type[enum.Enum], wanted: Value) -> Value:
+    if "_missing_" in vars(cls):
+        cx.refuse(f"{cls.__name__} has its own _missing_", DO_IT_OUTSIDE)
+    with cx.join() as done:
+        for member in enum_members(cls):
+            for candidate in (attributes.load(cx, member, "value"), member):
+                found = operators.truth(cx, operators.compare(cx, "eq", candidate, wanted))
+                done.arrive_if(found.leaf, lambda member=member: member)  # type: ignore[misc]
+        message = f"{{!r}} is not a valid {cls.__qualname__}"
+        raising.throw_value(cx, raising.formatted(ValueError, message, wanted))
+    return done.value
+
+
+def _named_tuple(cx: Context, cls: type, args: Sequence[Value], kwargs: calls.Keywords) -> Value:
+    overrides = [base for base in cls.__mro__[:-2] if "_fields" not in vars(base)]
+    if any("__new__" in vars(base) or "__init__" in vars(base) for base in overrides):
+        cx.refuse(f"{cls.__name__} has its own __new__ or __init__", "Use a plain function instead.")
+    try:
+        given = cls(*args, **kwargs)  # the generated __new__ only gathers its arguments
+    except TypeError as error:
+        raising.throw(cx, TypeError, *error.args)
+    items = [
+        item if isinstance(item, Value) else cx.world.captures.read(cx, (cls, index), lambda item=item: item)  # type: ignore[misc]
+        for index, item in enumerate(tuple.__iter__(given))
+    ]
+    return values.pack(items, cls=cls)

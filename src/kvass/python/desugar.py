@@ -1,0 +1,116 @@
+"""Rewrites a function's syntax tree so that the rest of the front end sees fewer forms.
+
+Lambdas and generator expressions become `Nested` definitions, a comprehension becomes a call that
+consumes a generator, and private names are mangled.
+"""
+
+import ast
+import copy
+import sys
+from collections.abc import Set
+
+_CONSUMERS = frozenset("all any dict list max min set sorted sum tuple".split())
+"""Built-ins that are finished with a generator or a key function by the time they return."""
+
+Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp
+
+
+class Nested(ast.expr):
+    """An expression whose value is a new function."""
+
+    _fields = ("definition",)
+    definition: ast.FunctionDef
+    immediate = False
+    """It is used up before the variables that it captures can change."""
+    leaks: tuple[str, ...] = ()
+    """Variables of the enclosing function that it assigns with `:=`."""
+
+
+def desugar(node: ast.FunctionDef | ast.Lambda, owner: str, shadowed: Set[str]) -> ast.FunctionDef:
+    """`owner` is the enclosing class, and `shadowed` the names that the file binds anywhere."""
+    result = _Desugarer(owner, set() if "*" in shadowed else _CONSUMERS - shadowed).visit(
+        copy.deepcopy(node)
+    )
+    definition = result.definition if isinstance(result, Nested) else result
+    return ast.fix_missing_locations(definition)
+
+
+def _nested(name: str, args: ast.arguments, body: list[ast.stmt], at: ast.expr) -> Nested:
+    definition = ast.parse("def f(): pass").body[0]
+    assert isinstance(definition, ast.FunctionDef)
+    definition.name, definition.args, definition.body = name, args, body
+    nested = Nested(ast.copy_location(definition, at))  # type: ignore[call-arg]
+    return ast.copy_location(nested, at)
+
+
+class _Desugarer(ast.NodeTransformer):
+    def __init__(self, owner: str, consumers: Set[str]) -> None:
+        self.owner, self.consumers = owner.lstrip("_"), consumers
+
+    def mangled(self, name: str) -> str:
+        is_private = self.owner and name.startswith("__") and not name.endswith("__")
+        return f"_{self.owner}{name}" if is_private else name
+
+    def visit_Name(self, node: ast.Name) -> ast.AST:
+        node.id = self.mangled(node.id)
+        return node
+
+    def visit_arg(self, node: ast.arg) -> ast.AST:
+        node.arg, node.annotation = self.mangled(node.arg), None
+        return node
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        node.attr = self.mangled(node.attr)
+        return self.generic_visit(node)
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
+        node.annotation = ast.Constant(None)
+        return self.generic_visit(node)
+
+    def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
+        self.generic_visit(node)
+        return _nested("<lambda>", node.args, [ast.copy_location(ast.Return(node.body), node.body)], node)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.func, ast.Name) and node.func.id in self.consumers:
+            first = node.args[0] if len(node.args) == 1 else None
+            if isinstance(first, ast.Call) and isinstance(first.func, Nested):
+                first.func.immediate = first.func.definition.name == "<genexpr>"
+            for keyword in node.keywords:
+                if keyword.arg == "key" and isinstance(keyword.value, Nested):
+                    keyword.value.immediate = True
+        return node
+
+    def generator(self, node: Comprehension, name: str, *, immediate: bool) -> ast.expr:
+        leaks = tuple(n.target.id for n in ast.walk(node) if isinstance(n, ast.NamedExpr))
+        self.generic_visit(node)
+        item = ast.Tuple([node.key, node.value], ast.Load()) if isinstance(node, ast.DictComp) else node.elt
+        statement: ast.stmt = ast.Expr(ast.Yield(item))
+        for clause in reversed(node.generators):
+            for test in reversed(clause.ifs):
+                statement = ast.If(test, [statement], [])
+            source = ast.Name(".0", ast.Load()) if clause is node.generators[0] else clause.iter
+            statement = ast.For(clause.target, source, [statement], [])
+        args = ast.arguments([], [ast.arg(".0")], None, [], [], None, [])
+        nested = _nested(name, args, [ast.Nonlocal(list(leaks)), statement], node)
+        nested.immediate, nested.leaks = immediate, leaks
+        return ast.copy_location(ast.Call(nested, [node.generators[0].iter], []), node)
+
+    def collect(self, kind: type, node: Comprehension) -> ast.AST:
+        # From 3.12, a comprehension has no frame of its own in a traceback.
+        name = "" if sys.version_info >= (3, 12) else f"<{kind.__name__}comp>"
+        items = self.generator(node, name, immediate=True)
+        return ast.copy_location(ast.Call(ast.Constant(kind), [items], []), node)  # type: ignore[arg-type]
+
+    def visit_GeneratorExp(self, node: ast.GeneratorExp) -> ast.AST:
+        return self.generator(node, "<genexpr>", immediate=False)
+
+    def visit_ListComp(self, node: ast.ListComp) -> ast.AST:
+        return self.collect(list, node)
+
+    def visit_SetComp(self, node: ast.SetComp) -> ast.AST:
+        return self.collect(set, node)
+
+    def visit_DictComp(self, node: ast.DictComp) -> ast.AST:
+        return self.collect(dict, node)

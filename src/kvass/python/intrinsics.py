@@ -1,0 +1,149 @@
+"""Lowers the primitives of `kvass.library.intrinsics`, which says what each of them means."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from kvass import ir
+from kvass.library import intrinsics as declared
+from kvass.python import numbers, operators, raising, records, tuples, values
+from kvass.python import types as t
+from kvass.python.values import Value
+
+if TYPE_CHECKING:
+    from kvass.python.context import Context
+
+
+def table() -> dict[Any, Callable[..., Value]]:
+    return {function: globals()[name] for name, function in declared.PRIMITIVES.items()}
+
+
+def machine(cx: Context, name: Value, *operands: Value) -> Value:
+    b, code, leaves = cx.b, values.known(cx, name), [operand.leaf for operand in operands]
+    type = leaves[0].type
+    if code in ir.OPCODES:
+        return Value(operands[0].type, [b.compute(code, type, *leaves)])
+    result = b.compute("math", ir.F64, *(b.convert(leaf, ir.F64) for leaf in leaves), attr=code)
+    return Value(operands[0].type, [b.convert(result, type)])
+
+
+def cast(cx: Context, cls: Value, *parts: Value) -> Value:
+    type = t.Scalar(values.known(cx, cls))
+    return Value(type, [cx.b.convert(part.leaf, values.machine_type(type)) for part in parts])
+
+
+def reinterpret(cx: Context, cls: Value, number: Value) -> Value:
+    type = t.Scalar(values.known(cx, cls))
+    return Value(type, [cx.b.bitcast(number.leaf, values.machine_type(type))])
+
+
+def is_constant(cx: Context, value: Value) -> Value:
+    return values.boolean(all(isinstance(leaf, ir.Constant) for leaf in value.leaves))
+
+
+def is_exactly(cx: Context, value: Value, cls: Value) -> Value:
+    wanted = values.known(cx, cls)
+    return operators.is_one_of(cx, value, [each for each in value.type.members if each.python_class is wanted])
+
+
+def same_or_equal(cx: Context, x: Value, y: Value) -> Value:
+    return operators.same_or_equal(cx, x, y)
+
+
+def as_int(cx: Context, value: Value, message: Value = values.NONE) -> Value:
+    return numbers.as_index(cx, value, values.known(cx, message))
+
+
+def size(cx: Context, count: Value) -> Value:
+    return values.integer(cx.b.compute("assume", ir.INT, count.leaf, attr=(0, declared.LONGEST)))
+
+
+def position(cx: Context, index: Value, length: Value, message: Value) -> Value:
+    text = values.known(cx, message)
+    return tuples.as_size(cx, tuples.position(cx, index, length.leaf, lambda: raising.throw(cx, IndexError, text)))
+
+
+def identity_of(cx: Context, value: Value) -> Value:
+    def of(one: Value) -> Value:
+        cls = one.type.python_class
+        if cls.__hash__ is None:
+            raising.throw(cx, TypeError, f"unhashable type: '{cls.__name__}'")
+        if isinstance(one.type, t.Single):
+            return values.integer(0)
+        if not isinstance(one.type, t.Member) and (cls.__hash__, cls.__eq__) != (object.__hash__, object.__eq__):
+            cx.refuse(f"a {cls.__name__} cannot be a key in compiled code", "Use a tuple of its fields.")
+        if not isinstance(one.type, t.Member | t.Ref | t.Struct):
+            cx.refuse(f"a {cls.__name__} cannot be a key in compiled code", "Use a name for it.")
+        return values.integer(cx.b.convert(one.leaf, ir.INT))
+
+    return cx.dispatch(value, of)
+
+
+def _check_count(cx: Context, count: Value) -> None:
+    raising.throw_if(cx, cx.b.lt(declared.LONGEST, count.leaf), MemoryError)
+
+
+def buffer(cx: Context, count: Value) -> Value:
+    _check_count(cx, count)
+    return records.new_buffer(cx, cx.world.site_shape(cx.site(), declared.Buffer), count.leaf)
+
+
+def buffer_like(cx: Context, model: Value, count: Value) -> Value:
+    _check_count(cx, count)
+    return records.new_buffer(cx, records.shape_of(model), count.leaf)
+
+
+def modify(cx: Context, container: Value) -> Value:
+    records.prepare_write(cx, container, "contents", f"a {container.type.python_class.__name__}")
+    return values.NONE
+
+
+def code_field(cx: Context) -> ir.Field:
+    field = cx.world.field(cx.world.text_layout, "code", ir.U32)
+    field.offset, field.external = 0, True  # CPython reads and writes it while copying
+    return field
+
+
+def _character(cx: Context, text: Value, index: Value) -> ir.Value:
+    return cx.b.element(cx.world.text_layout, values.convert(cx, text, t.STR).leaf, index.leaf)
+
+
+def code_at(cx: Context, text: Value, index: Value) -> Value:
+    return values.integer(cx.b.convert(cx.b.load(code_field(cx), _character(cx, text, index)), ir.INT))
+
+
+def set_code(cx: Context, text: Value, index: Value, code: Value) -> Value:
+    cx.b.store(code_field(cx), _character(cx, text, index), cx.b.convert(code.leaf, ir.U32))
+    return values.NONE
+
+
+def substring(cx: Context, text: Value, start: Value, length: Value) -> Value:
+    return Value(t.STR, [_character(cx, text, start), cx.b.convert(length.leaf, ir.I64)])
+
+
+def blank_text(cx: Context, length: Value) -> Value:
+    _check_count(cx, length)
+    count = cx.b.convert(length.leaf, ir.I64)
+    return Value(t.STR, [cx.b.alloc(cx.world.text_layout, count), count])
+
+
+def message(cx: Context, template: Value, *parts: Value) -> Value:
+    return raising.deferred(str.format, str, template, *parts)
+
+
+def fail_like(cx: Context, function: Value, *args: Value) -> Value:
+    raising.throw_like(cx, *(values.known(cx, each) for each in (function, *args)))
+
+
+def refuse(cx: Context, problem: Value, remedy: Value) -> Value:
+    cx.refuse(values.known(cx, problem), values.known(cx, remedy))
+
+
+def power_changes_type(cx: Context) -> Value:
+    return values.NONE if cx.world.lessons.powers_change_type else cx.stop(raising.POWER_CHANGED_TYPE)
+
+
+def poll(cx: Context) -> Value:
+    cx.b.emit("poll", (), ())
+    return values.NONE

@@ -1,0 +1,116 @@
+"""The function that a device runs for each item: fetch its arguments, call, store the result."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from kvass import ir
+from kvass.library.intrinsics import Buffer
+from kvass.python import arrays, calls, records, values
+from kvass.python import types as t
+from kvass.python.captures import Arguments
+from kvass.python.context import Context
+from kvass.python.shapes import Access, Shape
+from kvass.python.values import Value
+from kvass.python.world import World, reachable
+
+ColumnKind = Literal["objects", "range", "array"]
+
+
+class Signature(NamedTuple):
+    columns: tuple[ColumnKind, ...]
+    """A column of objects holds each item. The others hold one range or array to index."""
+    out: np.dtype[Any] | None
+    """The type of one row of `out=`."""
+    out_is_column: bool = False
+    """The `out=` array stays on the device, as a last column that the function is not given."""
+
+
+class Kernel:
+    def __init__(self, world: World, index: int, signature: Signature) -> None:
+        self.world, self.signature = world, signature
+        self.function_slot = f"function{index}"
+        self.columns = [Shape(Buffer) for _ in signature.columns]
+        self.results = Shape(Buffer)
+        self.spec = world.specialise(self, "item", [t.WORD, t.WORD], self._lower)
+        self.item_types: list[t.Type] = []
+        self.result_type: t.Type = t.NEVER
+        self.defined_at: ir.Trace = ()
+        self.writes: list[Access] = []
+        self._contested: dict[Shape, tuple[ir.Trace, str]] = {}
+
+    def observe(self, function: Any, columns: Sequence[Any]) -> None:
+        observer = self.world.observer
+        if function is not None:
+            observer.observe(observer.cell(self.world.captures.roots, self.function_slot), [function])
+        for shape, kind, column in zip(self.columns, self.signature.columns, columns, strict=True):
+            if column is not None:
+                observer.observe(observer.cell(shape, "item"), column if kind == "objects" else [column])
+
+    def _lower(self, cx: Context, arguments: Value, index: Value) -> Value:
+        b, given = cx.b, len(self.columns) - self.signature.out_is_column
+        items = [self._item(cx, arguments.leaf, position, index.leaf) for position in range(given)]
+        function = records.load(cx, cx.world.captures.record(cx), self.function_slot)
+        result = calls.call(cx, function, items)
+        self.item_types, self.result_type = [item.type for item in items], result.type
+        b.trace = self.defined_at = calls.where_defined(function.type)
+        place, row = b.load(Arguments.results, arguments.leaf), self.signature.out
+        if row is None:
+            results = Value(t.Ref(self.results), [place])
+            records.store(cx, records.element(cx, results, index.leaf), "item", result)
+        else:
+            place = b.add(place, b.mul(index.leaf, row.itemsize))
+            arrays.assign(cx, row, place, result, aligned=row.base.names is None or row.base.isalignedstruct)
+        return values.NONE
+
+    def _item(self, cx: Context, arguments: ir.Value, position: int, index: ir.Value) -> Value:
+        b, shape, kind = cx.b, self.columns[position], self.signature.columns[position]
+        column = Value(t.Ref(shape), [b.load(Arguments.column, b.add(arguments, Arguments.offset(position)))])
+        if kind == "objects":
+            return self._own(cx, records.load(cx, records.element(cx, column, index), "item"))
+        whole = records.load(cx, column, "item")
+        if kind == "array":
+            return cx.dispatch(whole, lambda one: arrays.get_row(cx, one, index))
+        _, start, _, step = whole.leaves
+        low, high = shape.cells["item"].int_bounds
+        if high - low >= 1 << 64:
+            return values.integer(b.add(start, b.mul(b.convert(index, ir.INT), step)))
+        word = b.add(b.convert(start, ir.I64), b.mul(index, b.convert(step, ir.I64)))
+        exact = b.convert(b.convert(word, ir.I64 if low else ir.U64), ir.INT)
+        return values.integer(b.compute("assume", ir.INT, exact, attr=(low, high)))
+
+    def _own(self, cx: Context, item: Value) -> Value:
+        for member in item.type.members:
+            if isinstance(member, t.Ref) and (contest := self._contested.get(member.shape.root)):
+                cx.b.trace, what = contest
+                with cx.join() as safe:
+                    safe.arrive_if(cx.b.not_(values.is_among(cx, item, [member])))
+                    record = values.project(cx, item, member).leaf
+                    records.require_unshared(cx, cx.b.load(records.shared_field(cx, member.shape.root), record), what)
+                cx.b.trace = ()
+        owned = t.union_of(t.Ref(m.shape, own=True) if isinstance(m, t.Ref) else m for m in item.type.members)
+        return Value(owned, cx.b.emit("own", [ir.REF], item.leaves) if isinstance(owned, t.Ref) else item.leaves)
+
+    def review_writes(self) -> bool:
+        """Distinct items own themselves, unless a field that they write is also reached another way.
+
+        Then no other item may reach them at all. Returns whether that adds a check.
+        """
+        accesses = [
+            access._replace(shape=access.shape.root, trace=callers + access.trace)
+            for spec, callers in reachable([self.spec])
+            for access in spec.accesses
+        ]
+        self.writes = [access for access in accesses if access.writes]
+        foreign = {(each.shape, each.name): each.trace for each in accesses if not each.through_item}
+        for write in self.writes:
+            other = foreign.get((write.shape, write.name))
+            if write.through_item and other is not None and write.shape not in self._contested:
+                what = f"{write.shape.python_class.__name__}.{write.name}"
+                where = f" (also used at line {other[-1].line} of {other[-1].file})" if other else ""
+                self._contested[write.shape] = write.trace, f"{what}{where} of an item"
+                self.spec.stale = True
+        return self.spec.stale

@@ -1,0 +1,286 @@
+"""Learns types from live values, a whole column of them at a time.
+
+Attributes are only looked at once the program reads them, so the rest may hold anything.
+"""
+
+from __future__ import annotations
+
+import functools
+import types
+import typing
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kvass.ir.types import INT_MAX, INT_MIN
+from kvass.library.dicts import Dict
+from kvass.library.intrinsics import Buffer
+from kvass.library.ranges import Range
+from kvass.library.sequences import List, LongTuple
+from kvass.python import captures, classes
+from kvass.python import types as t
+from kvass.python.captures import MISSING
+from kvass.python.shapes import Cell, Shape, observe_into
+
+if TYPE_CHECKING:
+    from kvass.python.world import World
+
+_MOST_INLINE_FIELDS = 6
+_MOST_TUPLE_LENGTHS = 4
+_DEEPEST_TUPLE = 6
+_INT_LOWS = (0, -(1 << 31), INT_MIN)
+_INT_HIGHS = (0, (1 << 31) - 1, (1 << 32) - 1, (1 << 63) - 1, INT_MAX)
+
+_CONTAINERS: dict[type, tuple[type, tuple[Callable[[Any], Iterable[Any]], ...]]] = {
+    list: (List, (iter,)),
+    tuple: (LongTuple, (iter,)),
+    dict: (Dict, (dict.keys, dict.values)),
+}
+
+
+def function_part(name: str, function: types.FunctionType) -> Any:
+    """A variable of a closure, or with "=" before its name, a parameter's default."""
+    code = function.__code__
+    if not name.startswith("="):
+        try:
+            return (function.__closure__ or ())[code.co_freevars.index(name)].cell_contents
+        except ValueError:
+            return MISSING
+    positional = reversed(code.co_varnames[: code.co_argcount])
+    defaults = dict(zip(positional, reversed(function.__defaults__ or ()), strict=False))
+    return (defaults | (function.__kwdefaults__ or {})).get(name[1:], MISSING)
+
+
+def own_attribute(name: str, instance: Any) -> Any:
+    """What the instance holds under `name`. A method of its class does not count."""
+    inherited = classes.find_attribute(type(instance).__mro__, name)
+    try:
+        found = object.__getattribute__(instance, name)
+    except AttributeError:
+        return MISSING
+    if is_method_like(inherited) and name not in vars(instance):
+        return MISSING
+    return found
+
+
+def is_method_like(class_attribute: Any) -> bool:
+    return isinstance(class_attribute, types.FunctionType | classmethod | staticmethod)
+
+
+def attribute_column(instances: Sequence[Any], name: str) -> list[Any]:
+    """The instances are of one class."""
+    cls = type(instances[0])
+    if cls is types.FunctionType:
+        return [function_part(name, function) for function in instances]
+    inherited = classes.find_attribute(cls.__mro__, name)
+    if not hasattr(cls, "__getattr__"):
+        try:
+            column = list(map(attrgetter(name), instances))
+        except AttributeError:
+            pass
+        else:
+            if not is_method_like(inherited):
+                return column
+            if isinstance(inherited, types.FunctionType) and _all_bound(column, instances, inherited):
+                return [MISSING]
+    return [own_attribute(name, instance) for instance in instances]
+
+
+def _all_bound(methods: list[Any], instances: Sequence[Any], function: Any) -> bool:
+    return methods == list(map(functools.partial(types.MethodType, function), instances))
+
+
+def _grouped(objects: Sequence[Any], key: Callable[[Any], Any]) -> dict[Any, Sequence[Any]]:
+    keys = list(map(key, objects))
+    groups: dict[Any, Any] = {each: [] for each in dict.fromkeys(keys)}
+    if len(groups) == 1:
+        return dict.fromkeys(groups, objects)
+    for each, live in zip(keys, objects, strict=True):
+        groups[each].append(live)
+    return groups
+
+
+def array_type(array: np.ndarray[Any, Any]) -> t.Type:
+    if not _is_supported(array.dtype):
+        return t.Opaque(f"an array of {array.dtype}")
+    if array.ndim == 0:
+        return t.Opaque("an array with no dimensions")
+    return t.Array(array.dtype, array.ndim, array.strides[-1] == array.itemsize, array.flags.aligned)
+
+
+def _is_supported(dtype: np.dtype[Any]) -> bool:
+    return dtype.names is not None or t.is_number_class(dtype.type)
+
+
+class Observer:
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self._pending: deque[tuple[Shape | Cell, str, Sequence[Any]]] = deque()
+        self._shape_of: dict[int, Shape] = {}
+        self._inline: dict[type, tuple[str, ...] | None] = {}
+        self._inlined: dict[type, list[Any]] = {}
+        self._int_bounds = (0, 0)
+
+    def observe(self, cell: Cell, objects: Sequence[Any]) -> None:
+        """Widen `cell` to hold the objects, and the cells of what they reach likewise."""
+        self._pending.append((cell, "", objects))
+        while self._pending:
+            holder, name, objects = self._pending.popleft()
+            self._int_bounds = (0, 0)
+            type = self._type_of(objects, 0)
+            cell = holder if isinstance(holder, Cell) else holder.root.cells[name]
+            observe_into(cell, type, self._int_bounds)
+
+    def cell(self, shape: Shape, name: str) -> Cell:
+        if name not in shape.cells:
+            cell = shape.add_cell(name)
+            if shape.live:
+                self.observe(cell, attribute_column(shape.live, name))
+        return shape.cells[name]
+
+    def inline_classes(self) -> dict[type, tuple[str, ...]]:
+        return {cls: names for cls, names in self._inline.items() if names}
+
+    def assume_absent(self, cls: type, name: str) -> None:
+        """Rely on no instance that is held as an immutable value having this attribute."""
+        absences = self.world.classes.absences[cls]
+        if name not in absences.names and (cls.__dictoffset__ or name in classes.slot_names(cls)):
+            absences.names[name] = None
+            absences.changed()
+            self._check_absent(cls, self._inlined.get(cls, ()), name)
+
+    def _check_absent(self, cls: type, objects: Sequence[Any], name: str) -> None:
+        inherited = classes.find_attribute(cls.__mro__, name)
+        if objects and name not in (self._inline.get(cls) or ()):
+            if any(found is not MISSING and found is not inherited for found in attribute_column(objects, name)):
+                self.world.classes.make_record(cls)
+
+    def _type_of(self, objects: Sequence[Any], depth: int) -> t.Type:
+        return t.join(*(self._type_of_class(*group, depth) for group in _grouped(objects, type).items()))
+
+    def _type_of_class(self, cls: type, objects: Sequence[Any], depth: int) -> t.Type:
+        if cls is int:
+            self._note_ints(min(objects), max(objects))
+        if t.is_number_class(cls):
+            return t.Scalar(cls)
+        if cls is str:
+            return t.STR
+        if captures.is_plain_enum(cls):
+            return t.Member(cls)
+        if cls is np.ndarray:
+            return t.join(*dict.fromkeys(map(array_type, objects)))
+        if cls is tuple or captures.is_named_tuple(cls):
+            return self._tuples(cls, objects, depth)
+        if cls in _CONTAINERS:
+            return self._containers(cls, objects)
+        if cls is range:
+            return self._struct(Range, ("start", "stop", "step"), objects)
+        if cls is types.MethodType:
+            parts = (list(map(attrgetter(part), objects)) for part in ("__func__", "__self__"))
+            return t.Method(tuple(self._type_of(part, depth + 1) for part in parts))
+        if cls is types.FunctionType:
+            groups = _grouped(objects, self.world.classes.function_shape)
+            return t.join(*(self._records(*group) for group in groups.items()))
+        if cls is types.BuiltinFunctionType or captures.is_singleton(objects[0]):
+            distinct = dict(zip(map(id, objects), objects, strict=True)).values()
+            return t.join(*map(_singleton_type, distinct))
+        if reason := classes.why_unsupported(cls):
+            return t.Opaque(reason)
+        if names := self._inline_names(cls, objects):
+            return self._struct(cls, names, objects)
+        return self._records(self.world.classes.shape(cls), objects)
+
+    def _note_ints(self, low: int, high: int) -> None:
+        if low < INT_MIN or high > INT_MAX:
+            raise OverflowError(
+                f"an int of {max(-low, high).bit_length()} bits reaches the function, and Kvass's "
+                "integers run from -2**63 to 2**64 - 1"
+            )
+        low, high = min(low, self._int_bounds[0]), max(high, self._int_bounds[1])
+        self._int_bounds = next(n for n in _INT_LOWS if n <= low), next(n for n in _INT_HIGHS if n >= high)
+
+    def _tuples(self, cls: type, objects: Sequence[Any], depth: int) -> t.Type:
+        by_length = _grouped(objects, len)
+        is_long = len(by_length) > _MOST_TUPLE_LENGTHS or max(by_length) > captures.LONGEST_FIXED_TUPLE
+        if cls is tuple and (is_long or depth >= _DEEPEST_TUPLE):
+            return self._containers(tuple, objects)
+        if depth > 2 * _DEEPEST_TUPLE:
+            return t.Opaque(f"{cls.__name__} tuples nested deeply in each other")
+        return t.join(
+            *(
+                t.Tuple(tuple(self._type_of([row[i] for row in rows], depth + 1) for i in range(length)), cls)
+                for length, rows in by_length.items()
+            )
+        )
+
+    def _unseen(self, objects: Sequence[Any]) -> tuple[list[Any], set[Shape]]:
+        """The distinct objects that are new, and the shapes of the others."""
+        by_id = dict(zip(map(id, objects), objects, strict=True))
+        shapes = {self._shape_of[seen] for seen in by_id.keys() & self._shape_of.keys()}
+        if shapes:
+            return [live for key, live in by_id.items() if key not in self._shape_of], shapes
+        return list(by_id.values()), shapes
+
+    def _records(self, shape: Shape, objects: Sequence[Any]) -> t.Type:
+        shape.hosted.raise_()
+        if unseen := self._unseen(objects)[0]:
+            self._shape_of |= dict.fromkeys(map(id, unseen), shape)
+            shape.live += unseen
+            self._pending.extend((shape, name, attribute_column(unseen, name)) for name in shape.cells)
+        return t.Ref(shape)
+
+    def _containers(self, cls: type, objects: Sequence[Any]) -> t.Type:
+        """One object has one shape, by whichever way it is reached."""
+        library_class, readers = _CONTAINERS[cls]
+        unseen, shapes = self._unseen(objects)
+        shape = functools.reduce(Shape.merge, shapes, _host_container(library_class))
+        self._shape_of |= dict.fromkeys(map(id, unseen), shape)
+        for name, read in zip(library_class.CONTENTS, readers, strict=True):  # type: ignore[attr-defined]
+            buffer = shape.cells[name].type
+            assert isinstance(buffer, t.Ref)
+            if contents := list(chain.from_iterable(map(read, unseen))):
+                self._pending.append((buffer.shape, "item", contents))
+        return t.Ref(shape)
+
+    def _inline_names(self, cls: type, objects: Sequence[Any]) -> tuple[str, ...] | None:
+        """Small immutable objects of numbers, such as vectors, are copied into whatever holds them."""
+        if cls not in self._inline:
+            held = (*classes.slot_names(cls), *getattr(objects[0], "__dict__", ()))
+            names = self.world.classes.ordered(cls, held)
+            fits = cls not in self.world.lessons.records and len(names) <= _MOST_INLINE_FIELDS
+            self._inline[cls] = names if fits and _are_numbers(objects[:1], names) else None
+        if (inline := self._inline[cls]) and not _are_numbers(objects, inline):
+            self.world.classes.make_record(cls)
+        return inline
+
+    def _struct(self, cls: type, names: tuple[str, ...], objects: Sequence[Any]) -> t.Type:
+        self._inlined.setdefault(cls, []).extend(objects)
+        for name in self.world.classes.absences[cls].names:
+            self._check_absent(cls, objects, name)
+        items = (self._type_of(attribute_column(objects, name), 1) for name in names)
+        return t.Struct((t.WORD, *items), cls, names)
+
+
+def _singleton_type(live: Any) -> t.Type:
+    return t.Single(live) if captures.is_singleton(live) else t.Opaque(f"the method {live.__qualname__}")
+
+
+def _are_numbers(objects: Sequence[Any], names: Iterable[str]) -> bool:
+    columns = (attribute_column(objects, name) for name in names)
+    return all(t.is_number_class(cls) for column in columns for cls in set(map(type, column)))
+
+
+def _host_container(library_class: type) -> Shape:
+    shape = Shape(library_class)
+    shape.hosted.raise_()
+    for name, annotation in typing.get_type_hints(library_class).items():
+        type: t.Type = t.INT
+        if annotation is not int:
+            type = t.Ref(buffer := Shape(Buffer))
+            buffer.add_cell("item").widen(t.INT if annotation == Buffer[int] else t.NEVER)
+        shape.add_cell(name).widen(type)
+    return shape
