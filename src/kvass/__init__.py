@@ -9,13 +9,36 @@ from typing import TYPE_CHECKING, Any
 from kvass.errors import CompileError, DeviceError, Error, FormatError, RaceError
 
 if TYPE_CHECKING:
-    from kvass.launch.api import map
+    from kvass.backends import devices
+    from kvass.launch.api import map, resident
+    from kvass.launch.explanation import explain
 
-_HOMES = {"map": "kvass.launch.api"}
+__all__ = [
+    "CompileError",
+    "DeviceError",
+    "Error",
+    "FormatError",
+    "RaceError",
+    "devices",
+    "explain",
+    "map",
+    "resident",
+]
+
+_HOMES = {
+    "devices": "backends",
+    "map": "launch.api",
+    "resident": "launch.api",
+    "explain": "launch.explanation",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'kvass' has no attribute {name!r}")
-    value = globals()[name] = getattr(importlib.import_module(_HOMES[name]), name)
+    value = globals()[name] = getattr(importlib.import_module(f"kvass.{_HOMES[name]}"), name)
     return value
+
+
+def __dir__() -> list[str]:
+    return __all__

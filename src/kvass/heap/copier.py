@@ -27,7 +27,9 @@ STATE_OFFSET = 1024
 class Copier:
     """Each entry takes the copier's launch record first, and leaves any answer in `State.result`."""
 
-    def __init__(self, world: World, kernels: Sequence[Kernel], *, shares_host_memory: bool, resident: bool) -> None:
+    def __init__(
+        self, world: World, kernels: Sequence[Kernel], *, shares_host_memory: bool, resident: bool
+    ) -> None:
         self.world, self.kernels = world, kernels
         self.shares_host_memory, self.resident = shares_host_memory, resident
         self.constants, self.ledger = py.Constants(), Ledger()
@@ -41,16 +43,25 @@ class Copier:
         for index, kernel in enumerate(kernels):
             self._define(self.common, f"copy_roots_{index}", 1, partial(self._copy_roots, kernel))
             for position in range(len(kernel.columns)):
-                self._define(self.common, f"copy_column_{index}_{position}", 3, partial(self._copy_column, kernel, position))
+                self._define(
+                    self.common,
+                    f"copy_column_{index}_{position}",
+                    3,
+                    partial(self._copy_column, kernel, position),
+                )
             if kernel.signature.out is None:
-                self._define(self.common, f"make_results_{index}", 3, partial(self._make_results, kernel))
+                self._define(
+                    self.common, f"make_results_{index}", 3, partial(self._make_results, kernel)
+                )
         self._define(self.common, "write_back", 1, self._write_back)
         self._define(self.rare, "make_exception", 2, self._make_exception)
         if resident:
             self._define(self.common, "forget", 1, lambda cx, kept: self.ledger.forget(cx.b, kept))
             self._define(self.rare, "refresh", 1, self._refresh)
 
-    def _define(self, group: list[Specialisation], name: str, arity: int, body: Callable[..., None]) -> None:
+    def _define(
+        self, group: list[Specialisation], name: str, arity: int, body: Callable[..., None]
+    ) -> None:
         def build(cx: Context, launch: Value, *args: Value) -> Value:
             b = cx.b
             b.set(ir.Worker.launch, launch.leaf)
@@ -103,7 +114,10 @@ class Copier:
             shared = b.convert(b.lt(b.load(Entry.owner, entry), 0), ir.I64)
             b.store(Descriptor.shared, b.load(Entry.record, entry), shared)
 
-        cases = {self._kinds[shape]: partial(reader.fill, shape, entry) for shape in self._current(cx, self._claimed)}
+        cases = {
+            self._kinds[shape]: partial(reader.fill, shape, entry)
+            for shape in self._current(cx, self._claimed)
+        }
         self._switch(cx, entry, {**cases, ledger.ARRAY: mark_array})
 
     def _copy_roots(self, kernel: Kernel, cx: Context, objects: ir.Value) -> None:
@@ -116,13 +130,24 @@ class Copier:
         self.drain_in(cx)
         ledger.write(cx.b, State.result, roots.leaf)
 
-    def _copy_column(self, kernel: Kernel, position: int, cx: Context, source: ir.Value, count: ir.Value, owner: ir.Value) -> None:
+    def _copy_column(
+        self,
+        kernel: Kernel,
+        position: int,
+        cx: Context,
+        source: ir.Value,
+        count: ir.Value,
+        owner: ir.Value,
+    ) -> None:
         """From a list of the items, or else from a list of one range or array, which has `owner`."""
         shape = cx.read(kernel.columns[position])
         column = records.new_buffer(cx, shape, count)
         holds_items = kernel.signature.columns[position] == "objects"
         is_only_way = YES if holds_items and not self._is_reached_twice(cx, shape) else NO
-        has_records = any(isinstance(part, t.Ref | t.Array | t.Str) for part in t.parts_of(shape.cells["item"].type))
+        has_records = any(
+            isinstance(part, t.Ref | t.Array | t.Str)
+            for part in t.parts_of(shape.cells["item"].type)
+        )
         Reader(cx, self).fill_buffer(
             column,
             py.list_items(cx.b, source),
@@ -136,15 +161,25 @@ class Copier:
         """Whether the list of items could also be another column, or a list that the program reads."""
 
         def keys(buffer: Shape) -> set[object]:
-            return {part.key for part in t.parts_of(cx.read(buffer.cells["item"]).observed) if isinstance(part, t.Ref | t.Array)}
+            return {
+                part.key
+                for part in t.parts_of(cx.read(buffer.cells["item"]).observed)
+                if isinstance(part, t.Ref | t.Array)
+            }
 
-        others = [shape for kernel in self.kernels for shape in kernel.columns if shape is not column]
+        others = [
+            shape for kernel in self.kernels for shape in kernel.columns if shape is not column
+        ]
         for shape in self._current(cx, self._claimed):
-            others += [part.shape.root for cell in shape.cells.values() if records.is_buffer(part := cell.type)]  # type: ignore[attr-defined]
+            others += [
+                part.shape.root
+                for cell in shape.cells.values()
+                if records.is_buffer(part := cell.type)
+            ]  # type: ignore[attr-defined]
         return any(keys(column) & keys(other) for other in others)
 
     def _refresh(self, cx: Context, object: ir.Value) -> None:
-        """Queue a resident object to be copied again, into the same record. Gives that, or zero."""
+        """Copy a resident object again, into the same record. Gives that, or zero, and its size."""
         b = cx.b
         _, index = b.call(self.ledger.find, object)
         ledger.write(b, State.result, 0)
@@ -152,6 +187,12 @@ class Copier:
             done.arrive_if(b.lt(index, 0))
             entry = ledger.entry_at(b, index)
             ledger.write(b, State.result, b.load(Entry.record, entry))
+            shapes = self._current(cx, self._claimed)
+            sizes = {
+                self._kinds[s]: partial(ledger.write, b, State.result_size, b.sizeof(s.layout))
+                for s in shapes
+            }
+            self._switch(cx, entry, sizes)
             self._fill(cx, entry)
             self.drain_in(cx)
 
@@ -166,7 +207,14 @@ class Copier:
         def copy_array_back() -> None:
             descriptor = b.load(Entry.record, entry)
             with b.if_(b.ne(b.load(Descriptor.dirty, descriptor), 0)):
-                py.call(b, "memcpy", *(b.load(field, descriptor) for field in (Descriptor.low, Descriptor.place, Descriptor.size)))
+                py.call(
+                    b,
+                    "memcpy",
+                    *(
+                        b.load(field, descriptor)
+                        for field in (Descriptor.low, Descriptor.place, Descriptor.size)
+                    ),
+                )
 
         cases: dict[int, Callable[[], None]] = {ledger.ARRAY: copy_array_back}
         for shape in self._current(cx, self._claimed):
@@ -180,14 +228,18 @@ class Copier:
         ledger.write(cx.b, State.cursor, first)
         self._drain_out(cx)
 
-    def _make_results(self, kernel: Kernel, cx: Context, place: ir.Value, count: ir.Value, holder: ir.Value) -> None:
+    def _make_results(
+        self, kernel: Kernel, cx: Context, place: ir.Value, count: ir.Value, holder: ir.Value
+    ) -> None:
         """Appends the list of results to `holder`. New objects in it are empty until `write_back`."""
         b = cx.b
         b.trace = kernel.defined_at
         results = py.new(b, "PyList_New", count)
         py.checked(b, "PyList_Append", holder, results)
         py.decref(b, results)
-        Writer(cx, self, keeps_numpy=False).fill_items(py.list_items(b, results), Value(t.Ref(kernel.results), [place]), count)
+        Writer(cx, self, keeps_numpy=False).fill_items(
+            py.list_items(b, results), Value(t.Ref(kernel.results), [place]), count
+        )
 
     def _make_exception(self, cx: Context, place: ir.Value, reason: ir.Value) -> None:
         """Appends a function that makes it to the objects that are kept alive."""
@@ -204,15 +256,24 @@ class Copier:
         with cx.join() as done:
             for number, failure in self.world.failures.values():
                 if failure.slot:
-                    cx.when(b.eq(reason, number), lambda slot=failure.slot: (make(slot), done.arrive()))  # type: ignore[misc,func-returns-value]
+                    cx.when(
+                        b.eq(reason, number), lambda slot=failure.slot: (make(slot), done.arrive())
+                    )  # type: ignore[misc,func-returns-value]
 
     def mark_lasting(self) -> bool:
         """Records that a result or a host object can reach must outlive their item's arena.
 
         Returns whether a host object can come to hold a reference that it did not start with.
         """
-        changed = [cell.type for shape in self._claimed if shape.root is shape for cell in _written_cells(shape)]
-        pending = changed + [cell.type for kernel in self.kernels for cell in kernel.results.cells.values()]
+        changed = [
+            cell.type
+            for shape in self._claimed
+            if shape.root is shape
+            for cell in _written_cells(shape)
+        ]
+        pending = changed + [
+            cell.type for kernel in self.kernels for cell in kernel.results.cells.values()
+        ]
         seen: set[Shape] = set()
         while pending:
             for part in t.parts_of(pending.pop()):

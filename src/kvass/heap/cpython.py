@@ -98,6 +98,8 @@ class Constants:
     def get(self, b: Builder, live: Any) -> Value:
         if id(live) not in self._fields:
             offset = 8 * len(self.objects)
-            self._fields[id(live)] = ir.Field(_OBJECT, f"constant{offset}", I64, offset, external=True)
+            self._fields[id(live)] = ir.Field(
+                _OBJECT, f"constant{offset}", I64, offset, external=True
+            )
             self.objects.append(live)
         return b.load(self._fields[id(live)], b.get(self.items))

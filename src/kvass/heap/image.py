@@ -2,14 +2,14 @@
 
 import ctypes
 import gc
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from kvass import ir
-from kvass.devices.base import LaunchRecord, Memory, Record
+from kvass.backends.base import LaunchRecord, Memory, Record
 from kvass.heap import cpython, ledger
 from kvass.heap.copier import STATE_OFFSET
 from kvass.heap.ledger import Entry, State
@@ -49,7 +49,9 @@ class Mark(NamedTuple):
 def _dtype(layout: ir.Layout, *fields: ir.Field) -> np.dtype[Any]:
     names, offsets = [field.name for field in fields], [field.offset for field in fields]
     formats = [f"i{field.type.size}" for field in fields]
-    return np.dtype({"names": names, "formats": formats, "offsets": offsets, "itemsize": layout.size})  # type: ignore[call-overload,no-any-return]
+    return np.dtype(
+        {"names": names, "formats": formats, "offsets": offsets, "itemsize": layout.size}
+    )  # type: ignore[call-overload,no-any-return]
 
 
 _ENTRY = _dtype(Entry.layout, Entry.record, Entry.kind)
@@ -68,18 +70,32 @@ class Spans(NamedTuple):
         low, high = np.lib.array_utils.byte_bounds(array)
         return (self.low < high) & (low < self.high)
 
+    def tangled(self) -> np.ndarray:
+        """The rows whose spans overlap another's."""
+        order = np.argsort(self.low, kind="stable")
+        order = order[self.low[order] < self.high[order]]
+        low, high = self.low[order], self.high[order]
+        overlaps = np.zeros(len(order), bool)
+        overlaps[1:] = low[1:] < np.maximum.accumulate(high)[:-1]
+        overlaps[:-1] |= high[:-1] > low[1:]
+        return order[overlaps]
+
 
 class Image:
     def __init__(self, code: CopierCode, memory: Memory) -> None:
         self.code, self.memory = code, memory
         self.objects: list[Any] = []
+        self.settled_top = memory.start
+        self._settled_arrays = np.empty(0, np.int64)
         self._log, self._table = bytearray(), bytearray(8 * _FIRST_TABLE_SLOTS)
         self._block = ctypes.create_string_buffer(STATE_OFFSET + (State.layout.size or 0))
         self._launch = LaunchRecord(ctypes.addressof(self._block))
         self._launch[ir.Launch.lowest_failure] = NO_FAILURE
         state = self.state = Record(self._launch.place + STATE_OFFSET)
         state[State.constants] = id(code.constants) + cpython.TUPLE_ITEMS
-        state[State.objects], state[State.log], state[State.table] = map(id, (self.objects, self._log, self._table))
+        state[State.objects], state[State.log], state[State.table] = map(
+            id, (self.objects, self._log, self._table)
+        )
         state[State.slots] = ctypes.addressof(ctypes.c_char.from_buffer(self._table))
         state[State.mask] = _FIRST_TABLE_SLOTS - 1
         state[State.top], state[State.end] = memory.start + -memory.start % 64, memory.end
@@ -90,7 +106,9 @@ class Image:
         function(self._launch.place, *args)
         if failure := self._launch.failure(sites):
             self._launch[ir.Launch.lowest_failure] = NO_FAILURE
-            raise {MISMATCH: Mismatch, STALE: Stale, ir.Reason.ARENA_FULL: HeapFull}.get(failure[0].reason or 0, Mismatch)
+            raise {MISMATCH: Mismatch, STALE: Stale, ir.Reason.ARENA_FULL: HeapFull}.get(
+                failure[0].reason or 0, Mismatch
+            )
         return self.state[State.result]
 
     @property
@@ -117,11 +135,31 @@ class Image:
     def copy_roots(self, kernel: int, roots: tuple[Any, ...]) -> int:
         return self._call(f"copy_roots_{kernel}", id(roots))
 
-    def copy_column(self, kernel: int, position: int, objects: list[Any], count: int, owner: int) -> int:
+    def copy_column(
+        self, kernel: int, position: int, objects: list[Any], count: int, owner: int
+    ) -> int:
         return self._call(f"copy_column_{kernel}_{position}", id(objects), count, owner)
 
-    def refresh(self, live: Any) -> int:
-        return self._call("refresh", id(live))
+    def refresh(self, live: Any) -> bool:
+        """Copy an object's attributes to the device again. False if it has no record of its own."""
+        if record := self._call("refresh", id(live)):
+            self.memory.upload(record, record + self.state[State.result_size])
+        return bool(record)
+
+    @contextmanager
+    def passively(self, is_passive: bool) -> Iterator[None]:
+        """Copy objects without saying that any item reaches them."""
+        self.state[State.is_passive] = is_passive
+        try:
+            yield
+        finally:
+            self.state[State.is_passive] = False
+
+    def settle(self, since: Mark) -> None:
+        """Hand what has been copied over to the device, which may change it from now on."""
+        self.memory.upload(since.top, self.top)
+        self._settled_arrays = np.concatenate([self._settled_arrays, self._unsettled_arrays()])
+        self.state[State.settled], self.settled_top = self.state[State.length], self.top
 
     def make_results(self, kernel: int, place: int, count: int) -> list[Any]:
         """The new objects among them are empty until `write_back`."""
@@ -136,11 +174,19 @@ class Image:
         self._call("make_exception", roots, reason)
         return self.objects.pop()()  # type: ignore[no-any-return]
 
-    def spans(self, first_entry: int = 0) -> Spans:
-        entries = np.frombuffer(self._log, _ENTRY, self.state[State.length])[first_entry:]
-        descriptors = np.unique(entries["record"][entries["kind"] == ledger.ARRAY])
-        host, low, size, place = (self.words(descriptors, field) for field in (Descriptor.host, Descriptor.low, Descriptor.size, Descriptor.place))
+    def spans(self) -> Spans:
+        descriptors = np.unique(np.concatenate([self._settled_arrays, self._unsettled_arrays()]))
+        host, low, size, place = (
+            self.words(descriptors, field)
+            for field in (Descriptor.host, Descriptor.low, Descriptor.size, Descriptor.place)
+        )
         return Spans(descriptors, host, low, low + size, place)
+
+    def _unsettled_arrays(self) -> np.ndarray:
+        entries = np.frombuffer(self._log, _ENTRY, self.state[State.length])[
+            self.state[State.settled] :
+        ]
+        return entries["record"][entries["kind"] == ledger.ARRAY]
 
     def words(self, records: np.ndarray, field: ir.Field) -> np.ndarray:
         return self._heap()[(records - self.memory.start + (field.offset or 0)) // 8]
@@ -148,19 +194,16 @@ class Image:
     def _heap(self) -> np.ndarray:
         return self.memory.host[: self.memory.capacity // 8 * 8].view(np.int64)
 
-    def share_overlapping_arrays(self) -> Sequence[int]:
-        """Two arrays over the same memory are not any one item's. Returns their descriptors."""
+    def share_overlapping_arrays(self) -> None:
+        """Two arrays over the same memory are not any one item's."""
         spans = self.spans()
-        order = np.argsort(spans.low, kind="stable")
-        order = order[spans.low[order] < spans.high[order]]
-        low, high = spans.low[order], spans.high[order]
-        overlaps = np.zeros(len(order), bool)
-        overlaps[1:] = low[1:] < np.maximum.accumulate(high)[:-1]
-        overlaps[:-1] |= high[:-1] > low[1:]
-        shared = spans.descriptor[order[overlaps]]
-        shared = shared[self.words(shared, Descriptor.shared) == 0]
-        self._heap()[(shared - self.memory.start + (Descriptor.shared.offset or 0)) // 8] = 1
-        return shared.tolist()  # type: ignore[no-any-return]
+        overlapping = spans.descriptor[spans.tangled()]
+        for descriptor in overlapping[self.words(overlapping, Descriptor.shared) == 0].tolist():
+            self.set_word(descriptor, Descriptor.shared, 1)
+
+    def set_word(self, record: int, field: ir.Field, value: int) -> None:
+        Record(record)[field] = value
+        self.memory.upload(record + (field.offset or 0), record + (field.offset or 0) + 8)
 
 
 @contextmanager

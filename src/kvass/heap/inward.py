@@ -53,7 +53,12 @@ class Reader:
     def copy_into(self, record: Value, name: str, object: ir.Value, way: Way) -> None:
         cell = self.cx.read(records.shape_of(record).cells[name])
         if not _is_unread(cell):
-            records.store(self.cx, record, name, self.read(object, cell.observed, way._replace(int_bounds=cell.int_bounds)))
+            records.store(
+                self.cx,
+                record,
+                name,
+                self.read(object, cell.observed, way._replace(int_bounds=cell.int_bounds)),
+            )
 
     def read(self, object: ir.Value, type: t.Type, way: Way) -> Value:
         with self.cx.join() as done:
@@ -72,7 +77,9 @@ class Reader:
             self._require(object, self.constant(type.object), is_other)
             return Value(type)
         self._require(py.type_of(b, object), self.constant(type.python_class), is_other)
-        is_unique = NO if self.copier.resident else b.and_(way.is_only_way, py.has_one_reference(b, object))
+        is_unique = (
+            NO if self.copier.resident else b.and_(way.is_only_way, py.has_one_reference(b, object))
+        )
         inner = way._replace(is_only_way=is_unique)
         match type:
             case t.Scalar():
@@ -81,18 +88,29 @@ class Reader:
                 with cx.join() as found:
                     for index, member in enumerate(type.cls):
                         position = Value(type, [ir.constant(ir.I32, index)])
-                        found.arrive_if(b.eq(object, self.constant(member)), lambda position=position: position)  # type: ignore[misc]
+                        found.arrive_if(
+                            b.eq(object, self.constant(member)), lambda position=position: position
+                        )  # type: ignore[misc]
                     cx.stop(MISMATCH)
                 return found.value
             case t.Str():
                 return self._text(object, is_unique)
             case t.Tuple():
                 self._require(py.length(b, object), len(type.items), is_other)
-                items = (py.peek(b, object, py.TUPLE_ITEMS + 8 * index) for index in range(len(type.items)))
-                return values.pack([self.read(*pair, inner) for pair in zip(items, type.items, strict=True)], cls=type.cls)
+                items = (
+                    py.peek(b, object, py.TUPLE_ITEMS + 8 * index)
+                    for index in range(len(type.items))
+                )
+                return values.pack(
+                    [self.read(*pair, inner) for pair in zip(items, type.items, strict=True)],
+                    cls=type.cls,
+                )
             case t.Method():
                 parts = (py.call(b, f"PyMethod_{part}", object) for part in ("Function", "Self"))
-                return values.pack([self.read(*pair, inner) for pair in zip(parts, type.items, strict=True)], t.Method)
+                return values.pack(
+                    [self.read(*pair, inner) for pair in zip(parts, type.items, strict=True)],
+                    t.Method,
+                )
             case t.Struct():
                 return self._struct(object, type, inner)
             case t.Array():
@@ -100,20 +118,41 @@ class Reader:
         assert isinstance(type, t.Ref)
         shape = cx.read(type.shape.root)
         if shape.code:
-            self._require(py.call(b, "PyFunction_GetCode", object), self.constant(shape.code), is_other)
-            self._require(py.call(b, "PyFunction_GetGlobals", object), self.constant(shape.namespace), is_other)
-        return Value(type, self._claim(object, self.copier.kind(shape), b.sizeof(shape.layout), inner)[:1])
+            self._require(
+                py.call(b, "PyFunction_GetCode", object), self.constant(shape.code), is_other
+            )
+            self._require(
+                py.call(b, "PyFunction_GetGlobals", object),
+                self.constant(shape.namespace),
+                is_other,
+            )
+        return Value(
+            type, self._claim(object, self.copier.kind(shape), b.sizeof(shape.layout), inner)[:1]
+        )
 
     def _claim(self, object: ir.Value, kind: int, size: ir.Value, way: Way) -> list[ir.Value]:
-        owner = way.owner if self.cx.read(self.cx.world.tracks_owners) else ir.constant(ir.I64, SHARED)
-        return list(self.b.call(self.copier.ledger.claim, object, ir.constant(ir.I32, kind), size, owner, way.is_only_way))
+        owner = (
+            way.owner if self.cx.read(self.cx.world.tracks_owners) else ir.constant(ir.I64, SHARED)
+        )
+        return list(
+            self.b.call(
+                self.copier.ledger.claim,
+                object,
+                ir.constant(ir.I32, kind),
+                size,
+                owner,
+                way.is_only_way,
+            )
+        )
 
     def _number(self, object: ir.Value, type: t.Scalar, bounds: tuple[int, int]) -> Value:
         b = self.b
         if type == t.BOOL:
             return values.boolean(b.eq(object, self.constant(True)))
         if type != t.INT:  # floats, complex numbers and NumPy's scalars hold their value first
-            return Value(type, arrays.load_number(b, np.dtype(type.cls), b.add(object, py.HEADER)).leaves)
+            return Value(
+                type, arrays.load_number(b, np.dtype(type.cls), b.add(object, py.HEADER)).leaves
+            )
         flag = b.add(b.get(State.current), State.scratch.offset or 0)
         signed = py.call(b, "PyLong_AsLongLongAndOverflow", object, flag)
         overflow = py.peek(b, flag, 0, ir.I32)
@@ -131,7 +170,9 @@ class Reader:
     def _text(self, object: ir.Value, is_unique: ir.Value) -> Value:
         b, length = self.b, py.call(self.b, "PyUnicode_GetLength", object)
         size = b.mul(length, intrinsics.code_field(self.cx).type.size)
-        place, is_new = self._claim(object, ledger.TEXT, size, Way(ir.constant(ir.I64, SHARED), is_unique))
+        place, is_new = self._claim(
+            object, ledger.TEXT, size, Way(ir.constant(ir.I64, SHARED), is_unique)
+        )
         with b.if_(is_new):
             py.new(b, "PyUnicode_AsUCS4", object, place, length, ir.constant(ir.I32, 0))
         return Value(t.STR, [place, length])
@@ -143,10 +184,15 @@ class Reader:
                 inherited = classes.find_attribute(cls.__mro__, name)
                 expected = self.constant(MISSING)
                 if inherited is not MISSING and not hasattr(inherited, "__get__"):
-                    expected = py.new(b, "PyObject_GetAttr", self.constant(cls), self.constant(name))
+                    expected = py.new(
+                        b, "PyObject_GetAttr", self.constant(cls), self.constant(name)
+                    )
                     py.decref(b, expected)
                 b.fail_if(b.ne(self._attribute(object, cls, name), expected), MISMATCH)
-        fields = [self.read(self._attribute(object, cls, name), item, way) for name, item in zip(type.names, type.items[1:], strict=True)]
+        fields = [
+            self.read(self._attribute(object, cls, name), item, way)
+            for name, item in zip(type.names, type.items[1:], strict=True)
+        ]
         # The object is only kept alive if its identity is used, since the status, zero, goes into that.
         keep = ir.Extern("PyList_Append", droppable=not self.copier.resident)
         (status,) = b.emit("extern", [ir.I32], [ledger.read(b, State.objects), object], keep)
@@ -165,11 +211,18 @@ class Reader:
             result = found
             if observe.is_method_like(inherited):
                 with b.block(ir.I64) as function:
-                    b.jump_if(b.ne(py.type_of(b, found), self.constant(types.MethodType)), function, found)
+                    b.jump_if(
+                        b.ne(py.type_of(b, found), self.constant(types.MethodType)), function, found
+                    )
                     receiver = py.call(b, "PyMethod_Self", found)
                     is_foreign = b.and_(b.ne(receiver, holder), b.ne(receiver, self.constant(cls)))
-                    b.jump(function, b.select(is_foreign, found, py.call(b, "PyMethod_Function", found)))
-                is_inherited = b.eq(function.params[0], self.constant(getattr(inherited, "__func__", inherited)))
+                    b.jump(
+                        function,
+                        b.select(is_foreign, found, py.call(b, "PyMethod_Function", found)),
+                    )
+                is_inherited = b.eq(
+                    function.params[0], self.constant(getattr(inherited, "__func__", inherited))
+                )
                 result = b.select(is_inherited, missing, found)
             py.decref(b, found)
             b.jump(done, result)
@@ -178,9 +231,14 @@ class Reader:
     def _array(self, object: ir.Value, type: t.Array, way: Way, is_other: Join) -> Value:
         b, dtype = self.b, py.peek(self.b, object, _DTYPE)
         self._require(py.peek(b, object, _NDIM, ir.I32), type.ndim, is_other)
-        same = py.call(b, "PyObject_RichCompareBool", dtype, self.constant(type.dtype), _EQUAL, returns=ir.I32)
+        same = py.call(
+            b, "PyObject_RichCompareBool", dtype, self.constant(type.dtype), _EQUAL, returns=ir.I32
+        )
         self._require(same, 1, is_other)
-        shape, strides = ([py.peek(b, py.peek(b, object, at), 8 * axis) for axis in range(type.ndim)] for at in (_SHAPE, _STRIDES))
+        shape, strides = (
+            [py.peek(b, py.peek(b, object, at), 8 * axis) for axis in range(type.ndim)]
+            for at in (_SHAPE, _STRIDES)
+        )
         flags, data = py.peek(b, object, _FLAGS, ir.I32), py.peek(b, object, _DATA)
         if type.contiguous:
             b.fail_if(b.ne(strides[-1], type.dtype.itemsize), MISMATCH)
@@ -190,11 +248,20 @@ class Reader:
         with b.if_(is_new):
             low, size = _span(b, data, shape, strides, type.dtype.itemsize)
             read_only = b.convert(b.eq(b.and_(flags, _WRITEABLE), 0), ir.I64)
-            fields = (Descriptor.host, Descriptor.low, Descriptor.size, Descriptor.place, Descriptor.read_only, Descriptor.dirty)
+            fields = (
+                Descriptor.host,
+                Descriptor.low,
+                Descriptor.size,
+                Descriptor.place,
+                Descriptor.read_only,
+                Descriptor.dirty,
+            )
             for field, value in zip(fields, (object, low, size, low, read_only, 0), strict=True):
                 b.store(field, descriptor, value)
             with b.if_(self._needs_copy(way)):
-                place = b.add(b.alloc(ledger.BYTES, b.add(size, 8)), b.and_(low, 7))  # as aligned as before
+                place = b.add(
+                    b.alloc(ledger.BYTES, b.add(size, 8)), b.and_(low, 7)
+                )  # as aligned as before
                 py.call(b, "memcpy", place, low, size)
                 b.store(Descriptor.place, descriptor, place)
         moved = b.sub(b.load(Descriptor.place, descriptor), b.load(Descriptor.low, descriptor))
@@ -224,24 +291,39 @@ class Reader:
                 if _is_unread(cell):
                     continue
                 if shape.code:
-                    self.copy_into(record, name, self._function_part(object, shape.code, name), Way(owner, NO))
+                    self.copy_into(
+                        record, name, self._function_part(object, shape.code, name), Way(owner, NO)
+                    )
                 else:
                     inherited = classes.find_attribute(shape.cls.__mro__, name)
-                    is_own = inherited is MISSING or isinstance(inherited, types.MemberDescriptorType)
-                    self.copy_into(record, name, self._attribute(object, shape.cls, name), Way(owner, YES if is_own else NO))
+                    is_own = inherited is MISSING or isinstance(
+                        inherited, types.MemberDescriptorType
+                    )
+                    self.copy_into(
+                        record,
+                        name,
+                        self._attribute(object, shape.cls, name),
+                        Way(owner, YES if is_own else NO),
+                    )
 
     def _function_part(self, function: ir.Value, code: types.CodeType, name: str) -> ir.Value:
         b = self.b
         if name in code.co_freevars:
             closure = py.call(b, "PyFunction_GetClosure", function)
-            contents = py.peek(b, py.peek(b, closure, py.TUPLE_ITEMS + 8 * code.co_freevars.index(name)), py.HEADER)
+            contents = py.peek(
+                b, py.peek(b, closure, py.TUPLE_ITEMS + 8 * code.co_freevars.index(name)), py.HEADER
+            )
             return b.select(b.eq(contents, 0), self.constant(MISSING), contents)
-        default = py.new(b, "PyObject_CallOneArg", self.constant(partial(observe.function_part, name)), function)
+        default = py.new(
+            b, "PyObject_CallOneArg", self.constant(partial(observe.function_part, name)), function
+        )
         py.decref(b, default)
         return default
 
     def _start(self, container: Value, count: ir.Value) -> Value:
-        length = values.integer(self.b.compute("assume", ir.INT, self.b.convert(count, ir.INT), attr=(0, 1 << 40)))
+        length = values.integer(
+            self.b.compute("assume", ir.INT, self.b.convert(count, ir.INT), attr=(0, 1 << 40))
+        )
         calls.call_library(self.cx, records.shape_of(container).cls.__init__, container, length)  # type: ignore[misc]
         return length
 
@@ -250,9 +332,13 @@ class Reader:
         count = py.length(b, object)
         records.store(cx, sequence, "length", self._start(sequence, count))
         items = (py.list_items if sequence.type.python_class is list else py.tuple_items)(b, object)
-        self.fill_buffer(records.load(cx, sequence, "elements"), items, count, lambda index: Way(owner, YES))
+        self.fill_buffer(
+            records.load(cx, sequence, "elements"), items, count, lambda index: Way(owner, YES)
+        )
 
-    def fill_buffer(self, buffer: Value, items: ir.Value, count: ir.Value, way: Any, after_each: Any = None) -> None:
+    def fill_buffer(
+        self, buffer: Value, items: ir.Value, count: ir.Value, way: Any, after_each: Any = None
+    ) -> None:
         def copy_one(index: ir.Value) -> None:
             item = py.peek(self.b, py.slot(self.b, items, index))
             self.copy_into(records.element(self.cx, buffer, index), "item", item, way(index))
@@ -269,14 +355,23 @@ class Reader:
             py.decref(b, column)
         count = py.length(b, columns[0])
         self._start(table, count)
-        cells = [cx.read(records.shape_of(records.load(cx, table, name)).cells["item"]) for name in Dict.CONTENTS]
+        cells = [
+            cx.read(records.shape_of(records.load(cx, table, name)).cells["item"])
+            for name in Dict.CONTENTS
+        ]
 
         def put(index: ir.Value) -> None:
             pair = []
             for column, cell in zip(columns, cells, strict=True):
                 item = py.peek(b, py.slot(b, py.list_items(b, column), index))
-                pair.append(values.NONE if _is_unread(cell) else self.read(item, cell.observed, Way(owner, NO, cell.int_bounds)))
-            self.copier.drain_in(cx, only_if=any(isinstance(part, t.Ref) for part in t.parts_of(pair[0].type)))
+                pair.append(
+                    values.NONE
+                    if _is_unread(cell)
+                    else self.read(item, cell.observed, Way(owner, NO, cell.int_bounds))
+                )
+            self.copier.drain_in(
+                cx, only_if=any(isinstance(part, t.Ref) for part in t.parts_of(pair[0].type))
+            )
             calls.call_library(cx, Dict.put, table, *pair)
 
         cx.count(None, count, put)
@@ -287,10 +382,15 @@ def _is_unread(cell: Cell) -> bool:
     return any(isinstance(part, t.Opaque) for part in t.parts_of(cell.observed))
 
 
-def _span(b: ir.Builder, data: ir.Value, shape: list[ir.Value], strides: list[ir.Value], itemsize: int) -> tuple[ir.Value, ir.Value]:
+def _span(
+    b: ir.Builder, data: ir.Value, shape: list[ir.Value], strides: list[ir.Value], itemsize: int
+) -> tuple[ir.Value, ir.Value]:
     low, high = data, b.add(data, itemsize)
     for extent, stride in zip(shape, strides, strict=True):
         reach = b.mul(b.sub(extent, 1), stride)
-        low, high = b.add(low, b.select(b.lt(reach, 0), reach, 0)), b.add(high, b.select(b.lt(reach, 0), 0, reach))
+        low, high = (
+            b.add(low, b.select(b.lt(reach, 0), reach, 0)),
+            b.add(high, b.select(b.lt(reach, 0), 0, reach)),
+        )
     is_empty = b.any_of(b.eq(extent, 0) for extent in shape)
     return low, b.select(is_empty, 0, b.sub(high, low))

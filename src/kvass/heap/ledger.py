@@ -45,6 +45,7 @@ class State:
     top = fixed_field(layout, "top", REF)
     end = fixed_field(layout, "end", REF)
     result = fixed_field(layout, "result", I64)
+    result_size = fixed_field(layout, "result_size", I64)
     scratch = fixed_field(layout, "scratch", I64, volatile=True)
 
     current = ir.Variable("copier", REF, per_worker=True)
@@ -121,7 +122,10 @@ class Ledger:
         py.call(b, "memset", slots, ir.constant(ir.I32, 0), b.mul(count, 8))
         write(b, State.slots, slots)
         write(b, State.mask, b.sub(count, 1))
-        with b.count(read(b, State.length)) as index, b.if_(b.load(Entry.is_indexed, entry_at(b, index))):
+        with (
+            b.count(read(b, State.length)) as index,
+            b.if_(b.load(Entry.is_indexed, entry_at(b, index))),
+        ):
             self._index(b, index, b.add(index, 1))
         b.jump(function.exit)
         return function
@@ -167,8 +171,9 @@ class Ledger:
             record, earlier = b.load(Entry.record, entry), b.load(Entry.owner, entry)
             with b.if_(b.not_(b.any_of([b.eq(earlier, owner), b.eq(earlier, SHARED), is_passive]))):
                 b.fail_if(b.lt(index, read(b, State.settled)), STALE)
-                b.store(Entry.owner, entry, SHARED)
-                b.call(self.add, object, record, kind, ir.constant(I64, SHARED), ir.constant(REF, 0))
+                now = b.select(b.eq(earlier, NOBODY), owner, SHARED)
+                b.store(Entry.owner, entry, now)
+                b.call(self.add, object, record, kind, now, ir.constant(REF, 0))
             b.jump(function.exit, record, ir.constant(BOOL, False))
         record = b.alloc(BYTES, size)
         keep_alive(b, object)

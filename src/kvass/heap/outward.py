@@ -39,7 +39,9 @@ class Postponed(NamedTuple):
 
 
 class Writer:
-    def __init__(self, cx: Context, copier: Copier, *, keeps_numpy: bool, raising: bool = False) -> None:
+    def __init__(
+        self, cx: Context, copier: Copier, *, keeps_numpy: bool, raising: bool = False
+    ) -> None:
         """With `keeps_numpy`, a float32 field stays a float32, and so computes as one next time."""
         self.cx, self.b, self.copier = cx, cx.b, copier
         self.keeps_numpy, self.raising = keeps_numpy, raising
@@ -67,24 +69,41 @@ class Writer:
                 return py.incref(b, py.peek(b, py.slot(b, members, b.convert(value.leaf, ir.I64))))
             case t.Tuple():
                 items = self._tuple(values.unpack(cx, value))
-                return items if type.cls is tuple else self._apply(partial(tuple.__new__, type.cls), items)
+                return (
+                    items
+                    if type.cls is tuple
+                    else self._apply(partial(tuple.__new__, type.cls), items)
+                )
             case t.Method():
                 return self._apply(_method, self._tuple(values.unpack(cx, value)), spread=True)
             case t.Deferred() if self.raising:
-                return self._apply(partial(Postponed, type.make), self._tuple(values.unpack(cx, value)))
+                return self._apply(
+                    partial(Postponed, type.make), self._tuple(values.unpack(cx, value))
+                )
             case t.Deferred():
-                cx.refuse("compiled code can only format text, or make an exception, in order to raise it", _RETURN_DATA)
+                cx.refuse(
+                    "compiled code can only format text, or make an exception, in order to raise it",
+                    _RETURN_DATA,
+                )
             case t.Struct() if type.cls in (Range, Slice):
-                return self._apply(type.python_class, self._tuple(values.unpack(cx, value)[1:]), spread=True)
+                return self._apply(
+                    type.python_class, self._tuple(values.unpack(cx, value)[1:]), spread=True
+                )
             case t.Struct() if not classes.is_library(type.cls):
                 return self._struct(value, type)
             case t.Array(is_view=False):
                 return py.incref(b, b.load(Descriptor.host, value.leaf))
             case t.Ref():
                 shape = type.shape.root
-                spec = cx.world.specialise(self.copier, "make", [t.Ref(shape)], partial(_object_for, self.copier))
+                spec = cx.world.specialise(
+                    self.copier, "make", [t.Ref(shape)], partial(_object_for, self.copier)
+                )
                 return cx.world.call(cx, spec, [value]).leaf
-        what = "a view of an array" if isinstance(type, t.Array) else f"a {type if isinstance(type, t.Opaque) else type.python_class.__name__}"
+        what = (
+            "a view of an array"
+            if isinstance(type, t.Array)
+            else f"a {type if isinstance(type, t.Opaque) else type.python_class.__name__}"
+        )
         cx.refuse(f"{what} cannot leave compiled code", _RETURN_DATA)
 
     def _number(self, value: Value) -> ir.Value:
@@ -92,10 +111,16 @@ class Writer:
         if value.type == t.BOOL:
             return py.incref(b, b.select(value.leaf, self.constant(True), self.constant(False)))
         if value.type != t.INT:
-            return py.new(b, "PyFloat_FromDouble" if value.type == t.FLOAT else "PyComplex_FromDoubles", *value.leaves)
+            return py.new(
+                b,
+                "PyFloat_FromDouble" if value.type == t.FLOAT else "PyComplex_FromDoubles",
+                *value.leaves,
+            )
         with b.block(ir.I64) as done:
             with b.when(b.lt(ir.I64.bounds[1], value.leaf)):
-                b.jump(done, py.new(b, "PyLong_FromUnsignedLongLong", b.convert(value.leaf, ir.U64)))
+                b.jump(
+                    done, py.new(b, "PyLong_FromUnsignedLongLong", b.convert(value.leaf, ir.U64))
+                )
             b.jump(done, py.new(b, "PyLong_FromLongLong", b.convert(value.leaf, ir.I64)))
         return done.params[0]
 
@@ -117,9 +142,13 @@ class Writer:
 
     def _set_attribute(self, object: ir.Value, name: str, value: Value) -> None:
         def set(one: Value) -> Value:
-            if one.type != t.UNSET and not isinstance(one.type, t.Opaque):  # those were never assigned
+            if one.type != t.UNSET and not isinstance(
+                one.type, t.Opaque
+            ):  # those were never assigned
                 attribute = Writer(self.cx, self.copier, keeps_numpy=True)._write(one)
-                py.checked(self.b, "PyObject_GenericSetAttr", object, self.constant(name), attribute)
+                py.checked(
+                    self.b, "PyObject_GenericSetAttr", object, self.constant(name), attribute
+                )
                 py.decref(self.b, attribute)
             return values.NONE
 
@@ -128,19 +157,39 @@ class Writer:
     def _struct(self, value: Value, type: t.Struct) -> ir.Value:
         b, cx, (identity, *fields) = self.b, self.cx, values.unpack(self.cx, value)
         with cx.join() as done:
-            done.arrive_if(b.eq(b.and_(identity.leaf, 1), 0), lambda: values.word(py.incref(b, identity.leaf)))
+            done.arrive_if(
+                b.eq(b.and_(identity.leaf, 1), 0), lambda: values.word(py.incref(b, identity.leaf))
+            )
             _, index = b.call(self.copier.ledger.find, identity.leaf)
-            done.arrive_if(b.le(0, index), lambda: values.word(py.incref(b, b.load(Entry.record, ledger.entry_at(b, index)))))
+            done.arrive_if(
+                b.le(0, index),
+                lambda: values.word(py.incref(b, b.load(Entry.record, ledger.entry_at(b, index)))),
+            )
             object = self.blank(type.cls)
             for name, field in zip(type.names, fields, strict=True):
                 self._set_attribute(object, name, field)
-            self.remember(identity.leaf, object, object, ledger.MADE_VALUE, b.call(self.copier.ledger.find, identity.leaf)[0])
+            self.remember(
+                identity.leaf,
+                object,
+                object,
+                ledger.MADE_VALUE,
+                b.call(self.copier.ledger.find, identity.leaf)[0],
+            )
             done.arrive(values.word(object))
         return done.value.leaf
 
-    def remember(self, key: ir.Value, object: ir.Value, record: ir.Value, kind: int, slot: ir.Value) -> None:
+    def remember(
+        self, key: ir.Value, object: ir.Value, record: ir.Value, kind: int, slot: ir.Value
+    ) -> None:
         ledger.keep_alive(self.b, object)
-        self.b.call(self.copier.ledger.add, key, record, ir.constant(ir.I32, kind), ir.constant(ir.I64, ledger.SHARED), slot)
+        self.b.call(
+            self.copier.ledger.add,
+            key,
+            record,
+            ir.constant(ir.I32, kind),
+            ir.constant(ir.I64, ledger.SHARED),
+            slot,
+        )
 
     def elements(self, container: Value, name: str, constructor: str) -> ir.Value:
         """A new list or tuple of what one of the container's buffers holds."""
@@ -160,17 +209,28 @@ class Writer:
     def publish(self, shape: Shape, entry: ir.Value, *, is_new: bool) -> None:
         """Give an entry's object all of its record's contents if it is new, or else what changed."""
         b, cx = self.b, self.cx
-        object, record = b.load(Entry.key, entry), Value(t.Ref(shape), [b.load(Entry.record, entry)])
+        object, record = (
+            b.load(Entry.key, entry),
+            Value(t.Ref(shape), [b.load(Entry.record, entry)]),
+        )
         everything = ["contents"] if classes.is_library(shape.cls) else list(cx.read(shape).cells)
-        for name in cx.world.classes.ordered(shape.cls, everything if is_new else sorted(cx.read(shape).written)):
+        for name in cx.world.classes.ordered(
+            shape.cls, everything if is_new else sorted(cx.read(shape).written)
+        ):
             with cx.join() as done:
                 if not is_new:
-                    done.arrive_if(b.not_(b.load(records.dirty_field(cx, shape, name), record.leaf)))
+                    done.arrive_if(
+                        b.not_(b.load(records.dirty_field(cx, shape, name), record.leaf))
+                    )
                 if classes.is_library(shape.cls):
-                    columns = [self.elements(record, part, "PyList_New") for part in shape.cls.CONTENTS]  # type: ignore[attr-defined]
+                    columns = [
+                        self.elements(record, part, "PyList_New") for part in shape.cls.CONTENTS
+                    ]  # type: ignore[attr-defined]
                     self._replace_contents(shape, object, columns)
                 else:
-                    self._set_attribute(object, name, records.load(cx, record, name, may_be_opaque=True))
+                    self._set_attribute(
+                        object, name, records.load(cx, record, name, may_be_opaque=True)
+                    )
 
     def _replace_contents(self, shape: Shape, object: ir.Value, columns: list[ir.Value]) -> None:
         b = self.b
@@ -179,7 +239,9 @@ class Writer:
         else:
             py.do(b, "PyDict_Clear", object)
             with b.count(py.length(b, columns[0])) as index:
-                pair = [py.peek(b, py.slot(b, py.list_items(b, column), index)) for column in columns]
+                pair = [
+                    py.peek(b, py.slot(b, py.list_items(b, column), index)) for column in columns
+                ]
                 py.checked(b, "PyDict_SetItem", object, *pair)
         for column in columns:
             py.decref(b, column)
@@ -202,6 +264,8 @@ def _object_for(copier: Copier, cx: Context, record: Value) -> Value:
             done.arrive(values.word(writer.elements(record, "elements", "PyTuple_New")))
         object = writer.blank(shape.python_class)
         b.store(host_field, record.leaf, object)
-        writer.remember(object, object, record.leaf, -copier.kind(shape, is_new=True), ir.constant(ir.REF, 0))
+        writer.remember(
+            object, object, record.leaf, -copier.kind(shape, is_new=True), ir.constant(ir.REF, 0)
+        )
         done.arrive(values.word(object))
     return done.value

@@ -40,7 +40,9 @@ def _same_contents(live: Any, saved: Any) -> bool:
     if type(live) is np.ndarray:
         return bool(live.shape == saved.shape and live.tobytes() == saved.tobytes())
     columns = [(live, saved), *([(live.values(), saved.values())] if type(live) is dict else [])]
-    return len(live) == len(saved) and all(all(map(operator.is_, *pair)) or all(map(_same, *pair)) for pair in columns)
+    return len(live) == len(saved) and all(
+        all(map(operator.is_, *pair)) or all(map(_same, *pair)) for pair in columns
+    )
 
 
 class Setting(NamedTuple):
@@ -67,7 +69,9 @@ class Snapshot:
         for live in objects:
             groups[type(live) if type(live) is not FunctionType else live.__code__].append(live)
         self._columns = [
-            (members, name, _read(members, name)) for kind, members in groups.items() for name in names.get(kind, ())
+            (members, name, _read(members, name))
+            for kind, members in groups.items()
+            for name in names.get(kind, ())
         ]
 
     def outdated(self) -> Iterator[Setting]:

@@ -119,7 +119,9 @@ def _mod(b: Builder, type: Type, x: Value, y: Value) -> Value | None:
 
 
 def _mulmod(b: Builder, type: Type, x: Value, y: Value, addend: Value, m: Value) -> Value | None:
-    return b.and_(b.add(b.mul(x, y), addend), number(m) - 1) if _is_power_of_two(number(m)) else None
+    return (
+        b.and_(b.add(b.mul(x, y), addend), number(m) - 1) if _is_power_of_two(number(m)) else None
+    )
 
 
 def _and(b: Builder, type: Type, x: Value, y: Value) -> Value | None:

@@ -34,7 +34,9 @@ def _types(values: Sequence[Value]) -> list[Type]:
     return [value.type for value in values]
 
 
-def _check_body(body: list[Op], visible: set[Value], labels: set[Label], loop: Label | None) -> None:
+def _check_body(
+    body: list[Op], visible: set[Value], labels: set[Label], loop: Label | None
+) -> None:
     if not body:
         raise InvalidIR("a body is empty")
     visible = set(visible)

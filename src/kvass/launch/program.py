@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kvass import ir, passes
-from kvass.devices import base
-from kvass.devices.cpu.jit import NativeCode
+from kvass.backends import base
+from kvass.backends.cpu.jit import NativeCode
 from kvass.heap.copier import Copier, holds_places
 from kvass.heap.image import collector_paused
 from kvass.heap.snapshot import Names
@@ -62,14 +62,21 @@ class Entry:
         self.results_layout = source.results.layout
         self.writes_arrays = any(spec.writes_arrays for spec in specs)
         self.writes = bool(source.writes) or self.writes_arrays
-        self.writes_item_at = next((write.trace for write in source.writes if write.through_item), None)
-        self.own_classes = {write.shape.python_class for write in source.writes if write.through_item}
+        self.writes_item_at = next(
+            (write.trace for write in source.writes if write.through_item), None
+        )
+        self.own_classes = {
+            write.shape.python_class for write in source.writes if write.through_item
+        }
         self.returns_places = source.signature.out is None and holds_places(source.result_type)
         users = [spec for spec in specs if spec.source and not spec.source.is_library]
         self.types = Types(
             list(map(str, source.item_types)),
             str(source.result_type),
-            [f"{s.function.name}({', '.join(map(str, s.params[1:]))}) -> {s.result.type}" for s in users],
+            [
+                f"{s.function.name}({', '.join(map(str, s.params[1:]))}) -> {s.result.type}"
+                for s in users
+            ],
         )
 
     @cached_property
@@ -87,27 +94,38 @@ class _HostCode:
         with compiling():
             entries, sites = passes.lower_host_code(self.entries)
             self._code = NativeCode(entries, level=1)
-        return {entry.name: (self._code.function(entry, holds_gil=True), sites) for entry in entries}
+        return {
+            entry.name: (self._code.function(entry, holds_gil=True), sites) for entry in entries
+        }
 
 
 class Program:
-    def __init__(self, device: base.Device, lessons: Lessons, kernels: Sequence[Examples], *, resident: bool) -> None:
+    def __init__(
+        self, device: base.Device, lessons: Lessons, kernels: Sequence[Examples], *, resident: bool
+    ) -> None:
         self.device = device
         with compiling():
             world, copier = _infer(device, lessons, kernels, resident)
             self.relinks = copier.mark_lasting()
             """Whether an item may leave a new reference in a host object."""
-            self.entries = [Entry(index, source, device) for index, source in enumerate(copier.kernels)]
+            self.entries = [
+                Entry(index, source, device) for index, source in enumerate(copier.kernels)
+            ]
             items = [source.spec for source in copier.kernels]
-            passes.optimise(world.finish([*items, *copier.common, *copier.rare]), wide=lessons.wide_integers)
+            passes.optimise(
+                world.finish([*items, *copier.common, *copier.rare]), wide=lessons.wide_integers
+            )
         self.is_wide = lessons.wide_integers
+        self.tracks_owners = bool(world.tracks_owners)
         self.constants = tuple(copier.constants.objects)
         self.guards = list(world.captures.guards.values())
         self.getters = list(world.captures.getters.values())
         self.failures = dict(world.failures.values())
-        self.read_names, self.written_names = _names(world, copier.host_shapes(), device)
         self.inline_classes = world.observer.inline_classes()
-        groups = [_HostCode([spec.function for spec in group]) for group in (copier.common, copier.rare)]
+        self.read_names, self.written_names = _names(world, copier.host_shapes(), device)
+        groups = [
+            _HostCode([spec.function for spec in group]) for group in (copier.common, copier.rare)
+        ]
         self._groups = {entry.name: group for group in groups for entry in group.entries}
 
     def entry(self, name: str) -> tuple[Callable[..., None], list[Site]]:
@@ -120,7 +138,9 @@ class Program:
         return (function, *(get() for get in self.getters))
 
 
-def _infer(device: base.Device, lessons: Lessons, kernels: Sequence[Examples], resident: bool) -> tuple[World, Copier]:
+def _infer(
+    device: base.Device, lessons: Lessons, kernels: Sequence[Examples], resident: bool
+) -> tuple[World, Copier]:
     while True:
         try:
             return _try_to_infer(World(lessons), device, kernels, resident)
@@ -128,29 +148,43 @@ def _infer(device: base.Device, lessons: Lessons, kernels: Sequence[Examples], r
             continue
 
 
-def _try_to_infer(world: World, device: base.Device, kernels: Sequence[Examples], resident: bool) -> tuple[World, Copier]:
-    sources = [kernel.Kernel(world, index, examples.signature) for index, examples in enumerate(kernels)]
+def _try_to_infer(
+    world: World, device: base.Device, kernels: Sequence[Examples], resident: bool
+) -> tuple[World, Copier]:
+    sources = [
+        kernel.Kernel(world, index, examples.signature) for index, examples in enumerate(kernels)
+    ]
     for source, examples in zip(sources, kernels, strict=True):
         for call in examples.calls:
             source.observe(*call)
     copier = Copier(world, sources, shares_host_memory=device.shares_host_memory, resident=resident)
     items = [source.spec for source in sources]
     # The copier follows from the types, but it runs library code and so may add to them.
-    while world.settle(items) or any([s.review_writes() for s in sources]) or world.settle(copier.common + copier.rare):  # noqa: C419
+    while (
+        world.settle(items)
+        or any([s.review_writes() for s in sources])
+        or world.settle(copier.common + copier.rare)
+    ):
         pass
     return world, copier
 
 
 def _names(world: World, shapes: list[Shape], device: base.Device) -> tuple[Names, Names]:
     """The attributes of host objects that the program reads, and those that it writes."""
-    read: dict[Any, set[str]] = {list: {"contents"}} | {cls: set(names) for cls, names in world.observer.inline_classes().items()}
+    read: dict[Any, set[str]] = {list: {"contents"}} | {
+        cls: set(names) for cls, names in world.observer.inline_classes().items()
+    }
     written: dict[Any, set[str]] = {}
     for shape in shapes:
         kind = shape.code or shape.python_class
         if kind is not tuple:
-            read.setdefault(kind, set()).update(["contents"] if classes.is_library(shape.cls) else shape.cells)
+            read.setdefault(kind, set()).update(
+                ["contents"] if classes.is_library(shape.cls) else shape.cells
+            )
         if shape.written:
             written.setdefault(kind, set()).update(shape.written)
     if world.writes_arrays or not device.shares_host_memory:
-        read[np.ndarray] = written[np.ndarray] = {"contents"}
+        read[np.ndarray] = {"contents"}
+    if world.writes_arrays:
+        written[np.ndarray] = {"contents"}
     return read, written

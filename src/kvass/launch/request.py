@@ -38,7 +38,11 @@ def _identity(function: Any) -> Hashable:
         return _identity(function.__func__), type(function.__self__)
     if type(function) is FunctionType:
         return function.__code__, function.__code__.co_filename
-    return id(function) if isinstance(function, type) or type(function).__module__ == "builtins" else type(function)
+    return (
+        id(function)
+        if isinstance(function, type) or type(function).__module__ == "builtins"
+        else type(function)
+    )
 
 
 def prepare(function: Callable[..., Any], iterables: Sequence[Iterable[Any]], out: Any) -> Request:
@@ -52,7 +56,14 @@ def prepare(function: Callable[..., Any], iterables: Sequence[Iterable[Any]], ou
         raise Error(f"one call takes fewer than {NO_FAILURE:,} items, and this one has {count:,}")
     columns = [column if len(column) == count else column[:count] for column in columns]
     row = None if out is None else _row_type(out, count)
-    return Request(function, iterables, columns, count, out, Signature(tuple(_KINDS[type(c)] for c in columns), row))
+    return Request(
+        function,
+        iterables,
+        columns,
+        count,
+        out,
+        Signature(tuple(_KINDS[type(c)] for c in columns), row),
+    )
 
 
 def _columns(iterables: Sequence[Iterable[Any]]) -> list[Column]:

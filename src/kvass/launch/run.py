@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from kvass import ir
-from kvass.devices.base import LaunchRecord, Record
+from kvass.backends.base import LaunchRecord, Record
 from kvass.errors import Error, RaceError
 from kvass.heap.image import HeapFull, Image, Mark, collector_paused
 from kvass.heap.ledger import SHARED
@@ -44,14 +44,20 @@ class Relearn(Exception):
 def copy_column(image: Image, entry: Entry, position: int, column: Column) -> int:
     if isinstance(column, list):
         return image.copy_column(entry.index, position, column, len(column), 0)
-    owner = SHARED if isinstance(column, range) or _rows_overlap(column) else _FIRST_ARRAY_OWNER + position
+    owner = (
+        SHARED
+        if isinstance(column, range) or _rows_overlap(column)
+        else _FIRST_ARRAY_OWNER + position
+    )
     return image.copy_column(entry.index, position, [column], 1, owner)
 
 
 def _rows_overlap(array: np.ndarray) -> bool:
     """Errs towards yes. Each stride must step over all that the smaller ones span."""
     reach = array.itemsize
-    for stride, extent in sorted((abs(s), n) for s, n in zip(array.strides, array.shape, strict=True) if n > 1):
+    for stride, extent in sorted(
+        (abs(s), n) for s, n in zip(array.strides, array.shape, strict=True) if n > 1
+    ):
         if stride < reach:
             return True
         reach += stride * (extent - 1)
@@ -62,7 +68,9 @@ def require_distinct_items(entry: Entry, columns: Sequence[Column]) -> None:
     if entry.writes_item_at is None:
         return
     lists = [column for column in columns if isinstance(column, list)]
-    addresses = np.concatenate([np.fromiter(map(id, column), np.int64, len(column)) for column in lists])
+    addresses = np.concatenate(
+        [np.fromiter(map(id, column), np.int64, len(column)) for column in lists]
+    )
     ordered = np.sort(addresses)
     if not (ordered[1:] == ordered[:-1]).any():
         return
@@ -71,16 +79,23 @@ def require_distinct_items(entry: Entry, columns: Sequence[Column]) -> None:
         for index, item in enumerate(column):
             if type(item) in entry.own_classes and first_use.setdefault(id(item), index) != index:
                 both = f"items {first_use[id(item)]} and {index} are the same {type(item).__name__}"
-                raise with_trace(RaceError(f"{both}, and this changes it. List each object once."), entry.writes_item_at)
+                raise with_trace(
+                    RaceError(f"{both}, and this changes it. List each object once."),
+                    entry.writes_item_at,
+                )
 
 
 class Run:
-    def __init__(self, program: Program, entry: Entry, image: Image, request: Request, start: Mark) -> None:
+    def __init__(
+        self, program: Program, entry: Entry, image: Image, request: Request, start: Mark
+    ) -> None:
         """What the heap holds from `start` on is for this call alone, and is not yet on the device."""
         self.program, self.entry, self.image, self.request = program, entry, image, request
         self.memory, self.start = image.memory, start
 
-    def launch(self, roots: int, columns: list[int], lessons: Lessons, serial: int, suspect: int | None) -> int:
+    def launch(
+        self, roots: int, columns: list[int], lessons: Lessons, serial: int, suspect: int | None
+    ) -> int:
         """Returns the first serial number that is still free."""
         image, memory, count = self.image, self.memory, self.request.count
         arguments = Record(image.reserve(Arguments.offset(len(columns))))
@@ -111,7 +126,9 @@ class Run:
         if suspect is None:
             self.entry.kernel.run(memory, launch, count)
         else:
-            self.entry.kernel.run_alone(memory, launch, suspect, min(count, suspect + _WIDEST_GROUP))
+            self.entry.kernel.run_alone(
+                memory, launch, suspect, min(count, suspect + _WIDEST_GROUP)
+            )
         if not 0 <= launch[Launch.chunks_taken] <= chunks:
             raise HeapFull
         self.end = self.lasting + launch[Launch.chunks_taken] * LASTING_CHUNK
@@ -125,7 +142,9 @@ class Run:
         """Straight into `out`, if the device can see it and no item can."""
         out, row = self.request.out, self.entry.signature.out
         if out is None or row is None:
-            return self.image.reserve(self.request.count * (self.entry.results_layout.size or 0)), False
+            return self.image.reserve(
+                self.request.count * (self.entry.results_layout.size or 0)
+            ), False
         if self.program.device.shares_host_memory and out.flags.c_contiguous:
             if not self.image.spans().overlapping(out).any():
                 return out.ctypes.data, True
@@ -149,7 +168,9 @@ class Run:
         if reason == Reason.RECURSION:
             return RecursionError("maximum recursion depth exceeded")
         if reason not in self.program.failures:
-            return Error("compiled code reached a place that it should not have; please report this")
+            return Error(
+                "compiled code reached a place that it should not have; please report this"
+            )
         if make := self.program.failures[reason].make:
             return make()
         self.memory.download(self.memory.start, self.end)
@@ -167,9 +188,15 @@ class Run:
             memory.download(self.start.top, self.results)
         with collector_paused():
             first_new = image.mark().entries
-            results = request.out if request.out is not None else image.make_results(entry.index, self.results, request.count)
+            results = (
+                request.out
+                if request.out is not None
+                else image.make_results(entry.index, self.results, request.count)
+            )
             image.write_back(self.start.entries if entry.writes else first_new)
-        if isinstance(results, np.ndarray) and not (self.fills_out or entry.signature.out_is_column):
+        if isinstance(results, np.ndarray) and not (
+            self.fills_out or entry.signature.out_is_column
+        ):
             rows = memory.bytes(self.results, self.results + results.nbytes)
             results[...] = rows.view(results.dtype).reshape(results.shape)
         return results

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from kvass.devices.base import Device, Memory
+from kvass.backends.base import Device, Memory
 
 _SLACK = 1 << 20
 _FIRST_BYTES_PER_ITEM = 256
@@ -24,11 +24,15 @@ class Sizing:
     def grow_heap(self, memory: Memory, at_least: int) -> None:
         most = self.device.info.max_heap // 64 * 64
         if memory.capacity >= most or at_least > most:
-            raise MemoryError(f"the objects and results of this call need more than the {most:,} bytes that {self.device.info.name} allows") from None
+            raise MemoryError(
+                f"the objects and results of this call need more than the {most:,} bytes that {self.device.info.name} allows"
+            ) from None
         self.heap_floor = min(max(4 * memory.capacity, at_least + _SLACK), most)
 
     def grow_arena(self) -> None:
         most = self.device.info.max_scratch // 64 * 64
         if self.arena_size >= most:
-            raise MemoryError(f"one item allocates more than the {most:,} bytes that {self.device.info.name} allows") from None
+            raise MemoryError(
+                f"one item allocates more than the {most:,} bytes that {self.device.info.name} allows"
+            ) from None
         self.arena_size = min(6 * self.arena_size, most)

@@ -138,7 +138,12 @@ def numpy_int_power(base: Any, exponent: Any) -> Any:
 
 
 def numpy_shift_left(x: Any, count: Any) -> Any:
-    return cast(type(x), machine("shl", cast(np.uint64, x), cast(np.uint64, count)) if 0 <= count < 64 else np.uint64(0))
+    return cast(
+        type(x),
+        machine("shl", cast(np.uint64, x), cast(np.uint64, count))
+        if 0 <= count < 64
+        else np.uint64(0),
+    )
 
 
 def numpy_shift_right(x: Any, count: Any) -> Any:
@@ -201,7 +206,9 @@ def numpy_divide_complex(x: Any, y: Any) -> Any:
 
 @inlined
 def _is_small_integer(z: Any) -> Any:
-    return z.imag == 0 and abs(z.real) <= _LARGEST_SQUARED_POWER and z.real == machine("floor", z.real)
+    return (
+        z.imag == 0 and abs(z.real) <= _LARGEST_SQUARED_POWER and z.real == machine("floor", z.real)
+    )
 
 
 @inlined

@@ -7,7 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from kvass.library.intrinsics import OMITTED, as_int, fail_like, is_exactly, message, refuse, same_or_equal
+from kvass.library.intrinsics import (
+    OMITTED,
+    as_int,
+    fail_like,
+    is_exactly,
+    message,
+    refuse,
+    same_or_equal,
+)
 from kvass.library.registry import inlined, replaces
 from kvass.library.sequences import List, LongTuple
 
@@ -32,7 +40,11 @@ def long_tuple(items: Any) -> LongTuple:
 @inlined
 def unpacked(iterable: Any, least: int, has_star: bool) -> Any:
     """A sequence of the items, which is long enough and not too long for an assignment."""
-    items = iterable if isinstance(iterable, _SEQUENCES) else _first(iterable, sys.maxsize if has_star else least + 1)
+    items = (
+        iterable
+        if isinstance(iterable, _SEQUENCES)
+        else _first(iterable, sys.maxsize if has_star else least + 1)
+    )
     if len(items) < least:
         template = "not enough values to unpack (expected {}{}, got {})"
         raise ValueError(message(template, "at least " if has_star else "", least, len(items)))
@@ -85,7 +97,9 @@ def numbered(iterable: Any, start: Any = 0) -> Iterator[tuple[int, Any]]:
 @replaces(reversed)
 @inlined
 def in_reverse(sequence: Any, /) -> Any:
-    if isinstance(sequence, (list, tuple, str, np.ndarray)) or not hasattr(sequence, "__reversed__"):
+    if isinstance(sequence, (list, tuple, str, np.ndarray)) or not hasattr(
+        sequence, "__reversed__"
+    ):
         return _backwards(sequence, len(sequence))
     return sequence.__reversed__()
 
@@ -111,7 +125,10 @@ def _leader(iterables: tuple[Any, ...]) -> int:
     if _are_sequences(iterables[1:]):
         return 0
     if not isinstance(iterables[0], _SEQUENCES):
-        refuse("zip() can follow only one iterable that is not a sequence", "Pass the others through list().")
+        refuse(
+            "zip() can follow only one iterable that is not a sequence",
+            "Pass the others through list().",
+        )
     return 1 + _leader(iterables[1:])
 
 
@@ -130,7 +147,9 @@ def _all_reach(sequences: tuple[Any, ...], index: int) -> bool:
     return not sequences or (index < len(sequences[0]) and _all_reach(sequences[1:], index))
 
 
-def _zip(before: tuple[Any, ...], leader: Any, after: tuple[Any, ...], strict: bool) -> Iterator[Any]:
+def _zip(
+    before: tuple[Any, ...], leader: Any, after: tuple[Any, ...], strict: bool
+) -> Iterator[Any]:
     index, leader_has_more = 0, False
     if _all_reach(before, 0):
         for item in leader:
@@ -153,7 +172,9 @@ def _unequal_lengths(number: int, is_shorter: bool) -> None:
     comparison = "shorter" if is_shorter else "longer"
     if number == 2:
         raise ValueError(message("zip() argument 2 is {} than argument 1", comparison))
-    raise ValueError(message("zip() argument {} is {} than arguments 1-{}", number, comparison, number - 1))
+    raise ValueError(
+        message("zip() argument {} is {} than arguments 1-{}", number, comparison, number - 1)
+    )
 
 
 @replaces(map)
@@ -171,7 +192,7 @@ def filtered(test: Any, iterable: Any, /) -> Iterator[Any]:
 
 @replaces(any)
 def any_true(iterable: Any, /) -> bool:
-    for item in iterable:  # noqa: SIM110
+    for item in iterable:
         if item:
             return True
     return False
@@ -179,7 +200,7 @@ def any_true(iterable: Any, /) -> bool:
 
 @replaces(all)
 def all_true(iterable: Any, /) -> bool:
-    for item in iterable:  # noqa: SIM110
+    for item in iterable:
         if not item:
             return False
     return True
@@ -211,7 +232,9 @@ def _compensated_sum(iterable: Any, total: Any) -> Any:
         if is_exactly(total, float) and is_exactly(item, float):
             added = total + item
             if is_plain:
-                error += (total - added) + item if abs(total) >= abs(item) else (item - added) + total
+                error += (
+                    (total - added) + item if abs(total) >= abs(item) else (item - added) + total
+                )
             total = added
         elif isinstance(item, int) or is_exactly(item, float):
             total = total + item

@@ -71,7 +71,9 @@ class Dict:
         """The slot that holds the key's position, or else the empty one where that would go."""
         mask = size(2 * size(self.capacity) - 1)
         slot = ((_hash(key) * _MIXER) >> 24) & mask
-        while self.slots[slot] != _EMPTY and not same_or_equal(self.stored_keys[self.slots[slot]], key):
+        while self.slots[slot] != _EMPTY and not same_or_equal(
+            self.stored_keys[self.slots[slot]], key
+        ):
             slot = (slot + 1) & mask
         return slot
 

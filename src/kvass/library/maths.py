@@ -11,7 +11,6 @@ from kvass.library.intrinsics import as_int, fail_like, machine, reinterpret
 from kvass.library.registry import inlined, replaces
 
 
-
 @inlined
 def _real(x: Any) -> float:
     if isinstance(x, str):

@@ -18,7 +18,9 @@ class Range:
 
     def __iter__(self) -> Iterator[int]:
         value, stop, step = self.start, self.stop, self.step
-        is_short = is_constant(value) and is_constant(stop) and abs(stop - value) <= _LONGEST_UNPOLLED
+        is_short = (
+            is_constant(value) and is_constant(stop) and abs(stop - value) <= _LONGEST_UNPOLLED
+        )
         while (value < stop) if step > 0 else (value > stop):
             if not is_short:
                 poll()
@@ -40,11 +42,15 @@ class Range:
             start = self.start + first * self.step
             return Range(start, start + count * step * self.step, step * self.step)
         offset = as_int(index, "range indices must be integers or slices, not {}")
-        return self.start + position(offset, len(self), "range object index out of range") * self.step
+        return (
+            self.start + position(offset, len(self), "range object index out of range") * self.step
+        )
 
     @inlined
     def __reversed__(self) -> Any:
-        return iter(Range(self.start + (len(self) - 1) * self.step, self.start - self.step, -self.step))
+        return iter(
+            Range(self.start + (len(self) - 1) * self.step, self.start - self.step, -self.step)
+        )
 
     def __contains__(self, item: Any) -> bool:
         if not isinstance(item, int):
@@ -83,8 +89,16 @@ def slice_bounds(part: Any, length: int) -> tuple[int, int, int]:
     if step == 0:
         raise ValueError("slice step cannot be zero")
     lowest, highest = (0, length) if step > 0 else (-1, length - 1)
-    start = (lowest if step > 0 else highest) if part.start is None else _clamped(part.start, length, lowest)
-    stop = (highest if step > 0 else lowest) if part.stop is None else _clamped(part.stop, length, lowest)
+    start = (
+        (lowest if step > 0 else highest)
+        if part.start is None
+        else _clamped(part.start, length, lowest)
+    )
+    stop = (
+        (highest if step > 0 else lowest)
+        if part.stop is None
+        else _clamped(part.stop, length, lowest)
+    )
     return start, step, size(_count(start, stop, step))
 
 

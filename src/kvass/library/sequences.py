@@ -205,7 +205,9 @@ class List(Stored):
             self._close_gaps(first if step > 0 else first + (count - 1) * step, abs(step), count)
         else:
             offset = as_int(index, "list indices must be integers or slices, not {}")
-            self._close_gaps(position(offset, len(self), "list assignment index out of range"), 1, 1)
+            self._close_gaps(
+                position(offset, len(self), "list assignment index out of range"), 1, 1
+            )
 
     def _close_gaps(self, first: int, step: int, count: int) -> None:
         removed = 0

@@ -30,7 +30,9 @@ def _order(x: str, y: str) -> int:
 
 
 def _occurs_at(text: str, part: str, start: int) -> bool:
-    return 0 <= start <= len(text) - len(part) and _order(substring(text, start, len(part)), part) == 0
+    return (
+        0 <= start <= len(text) - len(part) and _order(substring(text, start, len(part)), part) == 0
+    )
 
 
 def _write(target: str, start: int, text: str) -> int:
@@ -68,7 +70,11 @@ class StrMethods:
         return result
 
     def __eq__(self: Any, other: Any) -> Any:
-        return len(self) == len(other) and _order(self, other) == 0 if isinstance(other, str) else NotImplemented
+        return (
+            len(self) == len(other) and _order(self, other) == 0
+            if isinstance(other, str)
+            else NotImplemented
+        )
 
     def __lt__(self: Any, other: Any) -> Any:
         return _order(self, other) < 0 if isinstance(other, str) else NotImplemented
@@ -143,7 +149,9 @@ class StrMethods:
 @replaces(ord)
 def code_of(character: Any, /) -> int:
     if len(_text(character)) != 1:
-        raise TypeError(message("ord() expected a character, but string of length {} found", len(character)))
+        raise TypeError(
+            message("ord() expected a character, but string of length {} found", len(character))
+        )
     return code_at(character, 0)
 
 

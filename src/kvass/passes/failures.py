@@ -51,7 +51,9 @@ def lower_failures(entries: Sequence[Function]) -> list[Site]:
                 lowering.body(function.body)
             b.call(report, b.get(Worker.launch), b.get(Worker.item), *lowering.failed.params)
             results = function.exit.params
-            b.jump(function.exit, *(constant(result.type, result is results[-1]) for result in results))
+            b.jump(
+                function.exit, *(constant(result.type, result is results[-1]) for result in results)
+            )
             function.body = b.body
     return list(sites)
 

@@ -100,10 +100,16 @@ class _Lowering(Rewriter):
         for source, target in zip(sources, targets, strict=True):
             if source.type is INT and target in self.ranges.exact:
                 self.require_within([self.bounds(source)], EVERY)
-            sent += self.words(source, self.bounds(source)) if self.is_wide(target) else [self.low(source)]
+            sent += (
+                self.words(source, self.bounds(source))
+                if self.is_wide(target)
+                else [self.low(source)]
+            )
         return sent
 
-    def receive(self, old: Iterable[Value], new: Iterable[Value], like: Iterable[Node] = ()) -> None:
+    def receive(
+        self, old: Iterable[Value], new: Iterable[Value], like: Iterable[Node] = ()
+    ) -> None:
         parts, models = iter(new), iter(like)
         for value in old:
             self.values[value] = next(parts)
@@ -134,7 +140,9 @@ class _Lowering(Rewriter):
                 b.repeat(self.labels[op.attr], *self.send(op.args, op.attr.params))
             case "call":
                 args, returned = self.send(op.args, op.attr.params), op.attr.exit.params
-                self.receive(op.results, b.emit("call", self.types(returned), args, op.attr), returned)
+                self.receive(
+                    op.results, b.emit("call", self.types(returned), args, op.attr), returned
+                )
             case "load" if op.attr.type is INT:
                 parts = [b.load(part, self.low(op.args[0])) for part in self.parts(op.attr)]
                 self.receive(op.results, [b.convert(part, I64) for part in parts], [op.attr])
@@ -237,7 +245,9 @@ class _Lowering(Rewriter):
             if code != "mul":
                 return b.lt(SIGNED.high - step, x) if step > 0 else b.lt(x, SIGNED.low - step)
             if step > 0:
-                too_low = b.lt(x, -(-SIGNED.low // step)) if bounds[0].low < 0 else constant(BOOL, 0)
+                too_low = (
+                    b.lt(x, -(-SIGNED.low // step)) if bounds[0].low < 0 else constant(BOOL, 0)
+                )
                 return b.or_(b.lt(SIGNED.high // step, x), too_low)
         return b.compute(f"{code}_overflows", BOOL, x, y)
 

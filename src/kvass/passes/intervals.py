@@ -40,7 +40,9 @@ _HIGHS = (0, (1 << 31) - 1, (1 << 32) - 1, 1 << 48, SIGNED.high, INT_MAX)
 def widen(old: Interval, new: Interval) -> Interval:
     """Move each bound that has moved to one of a few values, so that an analysis ends."""
     low = old.low if new.low >= old.low else next((n for n in _LOWS if n <= new.low), new.low)
-    high = old.high if new.high <= old.high else next((n for n in _HIGHS if n >= new.high), new.high)
+    high = (
+        old.high if new.high <= old.high else next((n for n in _HIGHS if n >= new.high), new.high)
+    )
     return Interval(low, high)
 
 

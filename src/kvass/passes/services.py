@@ -47,7 +47,9 @@ class _Lowering(Rewriter):
             case "alloc":
                 size = b.and_(b.add(b.mul(*self.new(op.args), op.attr.size), 7), -8)
                 if op.attr.lasting and self.refill:
-                    with b.if_(b.lt(b.get(Worker.lasting_end), b.add(b.get(Worker.lasting_top), size))):
+                    with b.if_(
+                        b.lt(b.get(Worker.lasting_end), b.add(b.get(Worker.lasting_top), size))
+                    ):
                         b.call(self.refill, size)
                     place = b.get(Worker.lasting_top)
                     b.set(Worker.lasting_top, b.add(place, size))
@@ -79,7 +81,9 @@ def _define_refill(chunks_at_once: int) -> Function:
     wanted = b.add(b.shr(function.params[0], _CHUNK_SHIFT), chunks_at_once)
     available = b.convert(b.load(Launch.lasting_chunks, launch), I64)
     # Capping the request, and testing first, keeps the 32-bit counter from wrapping.
-    b.fail_if(b.lt(available, b.convert(b.load(Launch.chunks_taken, launch), I64)), Reason.HEAP_FULL)
+    b.fail_if(
+        b.lt(available, b.convert(b.load(Launch.chunks_taken, launch), I64)), Reason.HEAP_FULL
+    )
     asked = b.convert(b.select(b.lt(available, wanted), b.add(available, 1), wanted), I32)
     (taken,) = b.emit("atomic_add", (I32,), (launch, asked), Launch.chunks_taken)
     first = b.convert(taken, I64)

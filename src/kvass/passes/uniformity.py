@@ -40,7 +40,9 @@ class Uniformity:
             elif op.code != "when" and op.body:
                 self._visit(op.body, [*enclosing, op.attr])
             elif op.body and not is_dead_end(op.body):
-                self._visit(op.body, [*enclosing, _DIVERGENCE] if op.args[0] in varying else enclosing)
+                self._visit(
+                    op.body, [*enclosing, _DIVERGENCE] if op.args[0] in varying else enclosing
+                )
 
     def _jump(self, target: Label, crossed: list[Label]) -> None:
         if _DIVERGENCE in crossed or not self.meetings.isdisjoint(crossed):

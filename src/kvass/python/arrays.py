@@ -72,7 +72,9 @@ def _byte_shifts(dtype: np.dtype[Any], size: int) -> list[int]:
     return shifts if dtype.isnative else shifts[::-1]
 
 
-def load_number(b: ir.Builder, dtype: np.dtype[Any], place: ir.Value, *, aligned: bool = True) -> Value:
+def load_number(
+    b: ir.Builder, dtype: np.dtype[Any], place: ir.Value, *, aligned: bool = True
+) -> Value:
     type, count = _words(dtype)
     leaves = []
     for at in (b.add(place, index * type.size) for index in range(count)):
@@ -81,14 +83,19 @@ def load_number(b: ir.Builder, dtype: np.dtype[Any], place: ir.Value, *, aligned
             continue
         bits: ir.Value = ir.constant(unsigned := ir.types.get("unsigned", type.bits, 1), 0)
         for offset, shift in enumerate(_byte_shifts(dtype, type.size)):
-            bits = b.or_(bits, b.shl(b.convert(b.load(element_field(ir.U8), b.add(at, offset)), unsigned), shift))
+            bits = b.or_(
+                bits,
+                b.shl(b.convert(b.load(element_field(ir.U8), b.add(at, offset)), unsigned), shift),
+            )
         leaves.append(b.bitcast(bits, type))
     if dtype.char in "e?":
         leaves = [halves.decode(b, leaves[0]) if dtype.char == "e" else b.ne(leaves[0], 0)]
     return Value(t.Scalar(dtype.type), leaves)
 
 
-def _store_number(b: ir.Builder, dtype: np.dtype[Any], place: ir.Value, value: Value, aligned: bool) -> None:
+def _store_number(
+    b: ir.Builder, dtype: np.dtype[Any], place: ir.Value, value: Value, aligned: bool
+) -> None:
     type, _ = _words(dtype)
     for index, leaf in enumerate(value.leaves):
         word = halves.encode(b, leaf) if dtype.char == "e" else b.convert(leaf, type)
@@ -101,7 +108,9 @@ def _store_number(b: ir.Builder, dtype: np.dtype[Any], place: ir.Value, value: V
             b.store(element_field(ir.U8), b.add(at, offset), b.convert(b.shr(bits, shift), ir.U8))
 
 
-def assign(cx: Context, dtype: np.dtype[Any], place: ir.Value, value: Value, *, aligned: bool) -> Value:
+def assign(
+    cx: Context, dtype: np.dtype[Any], place: ir.Value, value: Value, *, aligned: bool
+) -> Value:
     """Convert and store one element, as assigning to an array does. It may be a row of fields."""
 
     def assign_one(one: Value) -> Value:
@@ -115,9 +124,19 @@ def assign(cx: Context, dtype: np.dtype[Any], place: ir.Value, value: Value, *, 
             _store_number(cx.b, dtype, place, _as_element(cx, dtype, one), aligned)
             return values.NONE
         if not hasattr(one.type.python_class, "__len__"):
-            raising.throw(cx, ValueError, f"{len(members)} values are needed here, not one {one.type}")
-        for (member, offset), item in zip(members, tuples.unpack(cx, one, len(members), None), strict=True):
-            assign(cx, member, cx.b.add(place, offset), item, aligned=aligned and offset % member.alignment == 0)
+            raising.throw(
+                cx, ValueError, f"{len(members)} values are needed here, not one {one.type}"
+            )
+        for (member, offset), item in zip(
+            members, tuples.unpack(cx, one, len(members), None), strict=True
+        ):
+            assign(
+                cx,
+                member,
+                cx.b.add(place, offset),
+                item,
+                aligned=aligned and offset % member.alignment == 0,
+            )
         return values.NONE
 
     return cx.dispatch(value, assign_one)
@@ -146,7 +165,10 @@ def attribute(cx: Context, array: Value, name: str) -> Value | None:
             return values.single(parts.type.dtype)
         case "T":
             flipped = replace(parts.type, contiguous=parts.type.contiguous and parts.type.ndim < 2)
-            return _view(cx, parts._replace(type=flipped, shape=parts.shape[::-1], strides=parts.strides[::-1]))
+            return _view(
+                cx,
+                parts._replace(type=flipped, shape=parts.shape[::-1], strides=parts.strides[::-1]),
+            )
     return None
 
 
@@ -165,15 +187,28 @@ def _field(cx: Context, parts: _Parts, name: str) -> _Parts:
     aligned = parts.type.aligned and parts.type.dtype.isalignedstruct
     type = replace(parts.type, dtype=dtype.base, contiguous=False, aligned=aligned)
     if not (dtype.base.names or t.is_number_class(dtype.base.type)):
-        cx.refuse(f"the field {name!r} holds {dtype}, which compiled code cannot use", "Use numbers.")
-    return _Parts(type, parts.descriptor, cx.b.add(parts.data, offset), parts.shape + extra[0], parts.strides + extra[1])
+        cx.refuse(
+            f"the field {name!r} holds {dtype}, which compiled code cannot use", "Use numbers."
+        )
+    return _Parts(
+        type,
+        parts.descriptor,
+        cx.b.add(parts.data, offset),
+        parts.shape + extra[0],
+        parts.strides + extra[1],
+    )
 
 
 def _select(cx: Context, parts: _Parts, index: Value) -> _Parts:
     b, names = cx.b, parts.type.dtype.names
     if names and isinstance(index.type, t.Str) and index.type.text is not None:
         return _field(cx, parts, index.type.text)
-    if names and not parts.shape and index.type == t.INT and ir.number(index.leaf) in range(-len(names), len(names)):
+    if (
+        names
+        and not parts.shape
+        and index.type == t.INT
+        and ir.number(index.leaf) in range(-len(names), len(names))
+    ):
         return _field(cx, parts, names[ir.number(index.leaf)])
     indexes = values.unpack(cx, index) if isinstance(index.type, t.Tuple) else [index]
     if len(indexes) > len(parts.shape) > 0:
@@ -181,7 +216,9 @@ def _select(cx: Context, parts: _Parts, index: Value) -> _Parts:
     if not parts.shape:
         cx.refuse("a row of a structured array needs a constant index", "Name the field.")
     data, shape, strides = parts.data, [], []
-    for axis, (each, extent, stride) in enumerate(zip(indexes, parts.shape, parts.strides, strict=False)):
+    for axis, (each, extent, stride) in enumerate(
+        zip(indexes, parts.shape, parts.strides, strict=False)
+    ):
         if isinstance(each.type, t.Struct) and each.type.python_class is slice:
             bounds = calls.call_library(cx, slice_bounds, each, tuples.as_size(cx, extent))
             offset, step, count = (b.convert(leaf, ir.I64) for leaf in bounds.leaves)
@@ -189,24 +226,34 @@ def _select(cx: Context, parts: _Parts, index: Value) -> _Parts:
             strides.append(b.mul(stride, step))
         else:
             each = cx.dispatch(each, partial(_integer_index, cx))
-            offset = tuples.position(cx, each, extent, partial(_out_of_bounds, cx, each, axis, extent))
+            offset = tuples.position(
+                cx, each, extent, partial(_out_of_bounds, cx, each, axis, extent)
+            )
         data = b.add(data, b.mul(offset, stride))
     rest = slice(len(indexes), None)
     type = replace(parts.type, contiguous=parts.type.contiguous and bool(parts.shape[rest]))
-    return _Parts(type, parts.descriptor, data, shape + parts.shape[rest], strides + parts.strides[rest])
+    return _Parts(
+        type, parts.descriptor, data, shape + parts.shape[rest], strides + parts.strides[rest]
+    )
 
 
 def _integer_index(cx: Context, index: Value) -> Value:
     if issubclass(index.type.python_class, float | np.floating | complex | np.complexfloating):
         raising.throw_like(cx, np.zeros(1).__getitem__, 0.5)
-    if index.type == t.BOOL or not hasattr(index.type.python_class, "__index__") or isinstance(index.type, t.Array):
+    if (
+        index.type == t.BOOL
+        or not hasattr(index.type.python_class, "__index__")
+        or isinstance(index.type, t.Array)
+    ):
         cx.refuse(f"compiled code cannot index an array with a {index.type}", _ONE_AT_A_TIME)
     return numbers.as_index(cx, index)
 
 
 def _out_of_bounds(cx: Context, index: Value, axis: int, extent: ir.Value) -> NoReturn:
     message = f"index {{}} is out of bounds for axis {axis} with size {{}}"
-    raising.throw_value(cx, raising.formatted(IndexError, message, index, tuples.as_size(cx, extent)))
+    raising.throw_value(
+        cx, raising.formatted(IndexError, message, index, tuples.as_size(cx, extent))
+    )
 
 
 def _element_or_view(cx: Context, parts: _Parts) -> Value:
@@ -223,7 +270,9 @@ def get_row(cx: Context, array: Value, index: ir.Value) -> Value:
     """`array[index]`, for an I64 that is known to be in range."""
     parts = _parts(array)
     data = cx.b.add(parts.data, cx.b.mul(index, parts.strides[0]))
-    return _element_or_view(cx, parts._replace(data=data, shape=parts.shape[1:], strides=parts.strides[1:]))
+    return _element_or_view(
+        cx, parts._replace(data=data, shape=parts.shape[1:], strides=parts.strides[1:])
+    )
 
 
 def set_item(cx: Context, array: Value, index: Value, value: Value) -> None:
@@ -237,7 +286,9 @@ def set_item(cx: Context, array: Value, index: Value, value: Value) -> None:
         parts = _select(cx, whole, one)
         if parts.shape:
             return calls.call_library(cx, library.assign_all, _view(cx, parts), value)
-        records.require_unshared(cx, b.ne(b.load(Descriptor.shared, whole.descriptor), 0), "an array")
+        records.require_unshared(
+            cx, b.ne(b.load(Descriptor.shared, whole.descriptor), 0), "an array"
+        )
         b.store(Descriptor.dirty, whole.descriptor, 1)
         return assign(cx, parts.type.dtype, parts.data, value, aligned=parts.type.aligned)
 

@@ -65,9 +65,15 @@ def _bound(cx: Context, found: Any, name: str, receiver: Value | None, cls: type
         case types.FunctionType():
             return values.single(found)
     if _has(found, "__get__"):
-        problem = f"{cls.__name__}.{name} is a {type(found).__name__}, which compiled code cannot use"
+        problem = (
+            f"{cls.__name__}.{name} is a {type(found).__name__}, which compiled code cannot use"
+        )
         cx.refuse(problem, "Use a plain attribute, a method or a property.")
-    mro = next(cls.__mro__[i:] for i, base in enumerate(cls.__mro__) if vars(base).get(name, MISSING) is found)
+    mro = next(
+        cls.__mro__[i:]
+        for i, base in enumerate(cls.__mro__)
+        if vars(base).get(name, MISSING) is found
+    )
     if mro != cls.__mro__:  # a nearer class could come to define it
         nearer = cls.__mro__[: -len(mro)]
         cx.world.captures.guard((nearer, name), partial(classes.find_attribute, nearer, name))
@@ -143,10 +149,14 @@ def _load_field(cx: Context, value: Value, name: str, inherited: Any) -> Value:
             records.note_access(cx, value, "contents", writes=False)
             if name in shape.root.cells:
                 return records.load(cx, value, name)
-        case t.Ref(shape=shape) if not shape.code and (shape.cls.__dictoffset__ or inherited is MISSING):
+        case t.Ref(shape=shape) if not shape.code and (
+            shape.cls.__dictoffset__ or inherited is MISSING
+        ):
             if not isinstance(classes.find_attribute(shape.cls.__mro__, name), _NATIVE):
                 if _has(inherited, "__get__"):
-                    _bound(cx, inherited, name, value, shape.cls)  # refuses before any object is asked
+                    _bound(
+                        cx, inherited, name, value, shape.cls
+                    )  # refuses before any object is asked
                 records.note_access(cx, value, name, writes=False)
                 return records.load(cx, value, name)
     return values.UNSET
@@ -155,7 +165,9 @@ def _load_field(cx: Context, value: Value, name: str, inherited: Any) -> Value:
 def _missing(cx: Context, value: Value, name: str, default: Value | None) -> Value:
     real = value.type.python_class
     inherited = classes.find_attribute(real.__mro__, name)
-    is_slot = isinstance(inherited, types.MemberDescriptorType) and not classes.why_unsupported(real)
+    is_slot = isinstance(inherited, types.MemberDescriptorType) and not classes.why_unsupported(
+        real
+    )
     has_own_dict = isinstance(value.type, t.Deferred) or real is types.FunctionType
     if (inherited is not MISSING and not is_slot) or has_own_dict:
         cx.refuse(f"{real.__name__}.{name} is not available in compiled code", DO_IT_OUTSIDE)
@@ -163,7 +175,9 @@ def _missing(cx: Context, value: Value, name: str, default: Value | None) -> Val
         if default:
             cx.refuse(f"{real.__name__} has its own __getattr__", "Read the attribute directly.")
         return calls.call(cx, fallback, [Value(t.Str(name))])
-    return default or raising.throw(cx, AttributeError, f"'{real.__name__}' object has no attribute '{name}'")
+    return default or raising.throw(
+        cx, AttributeError, f"'{real.__name__}' object has no attribute '{name}'"
+    )
 
 
 def _load_static(cx: Context, owner: Any, name: str, default: Value | None) -> Value:
@@ -212,7 +226,9 @@ def store(cx: Context, target: Value, name: str, value: Value) -> None:
 def _store(cx: Context, target: Value, name: str, value: Value) -> Value:
     cls = implementation(target.type)
     if isinstance(target.type, t.Single) and target.type != t.NONE:
-        cx.refuse(f"this assigns to {target.type}.{name}, which all items share", records.OWN_WRITES_ONLY)
+        cx.refuse(
+            f"this assigns to {target.type}.{name}, which all items share", records.OWN_WRITES_ONLY
+        )
     hook = cx.world.classes.lookup(cls, "__setattr__")
     if hook in cx.world.classes.generated:
         raising.throw(cx, dataclasses.FrozenInstanceError, f"cannot assign to field {name!r}")
@@ -228,12 +244,16 @@ def store_field(cx: Context, target: Value, name: str, value: Value) -> Value:
     if isinstance(found, property) and found.fset:
         return calls.call(cx, values.single(found.fset), [target, value])
     if isinstance(found, property):
-        raising.throw(cx, AttributeError, f"property '{name}' of '{real.__qualname__}' object has no setter")
+        raising.throw(
+            cx, AttributeError, f"property '{name}' of '{real.__qualname__}' object has no setter"
+        )
     is_slot = isinstance(found, types.MemberDescriptorType)
     in_library = classes.is_library(cls) and cx.frame.source.is_library
     if not in_library and not (real.__dictoffset__ or name in classes.slot_names(real)):
         raising.throw(cx, AttributeError, f"'{real.__name__}' object has no attribute '{name}'")
-    if (not in_library and classes.why_unsupported(real)) or (_has(found, "__set__") and not is_slot):
+    if (not in_library and classes.why_unsupported(real)) or (
+        _has(found, "__set__") and not is_slot
+    ):
         cx.refuse(f"compiled code cannot assign to {real.__name__}.{name}", DO_IT_OUTSIDE)
     if isinstance(type, t.Draft):
         cx.world.classes.ordered(cls, [name])

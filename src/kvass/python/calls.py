@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 from kvass import ir
 from kvass.library import registry
-from kvass.python import attributes, construction, iteration, names, natives, raising, records, statements, values
+from kvass.python import (
+    attributes,
+    construction,
+    iteration,
+    names,
+    natives,
+    raising,
+    records,
+    statements,
+    values,
+)
 from kvass.python import types as t
 from kvass.python.context import Frame
 from kvass.python.refusal import DO_IT_OUTSIDE
@@ -25,7 +35,9 @@ Keywords = Mapping[str, Value]
 _DEEPEST_INLINING = 40
 
 
-def call(cx: Context, callee: Value, args: Sequence[Value], kwargs: Keywords | None = None) -> Value:
+def call(
+    cx: Context, callee: Value, args: Sequence[Value], kwargs: Keywords | None = None
+) -> Value:
     return cx.dispatch(callee, lambda one: _call_one(cx, one, args, kwargs or {}))
 
 
@@ -83,12 +95,16 @@ def where_defined(function: t.Type) -> ir.Trace:
     return ()
 
 
-def _bind(cx: Context, function: Value, source: Source, args: Sequence[Value], kwargs: Keywords) -> list[Value]:
+def _bind(
+    cx: Context, function: Value, source: Source, args: Sequence[Value], kwargs: Keywords
+) -> list[Value]:
     try:
         given = source.bind(*args, **kwargs)
     except TypeError as error:
         if source.is_library and source.file != "<generated>":
-            cx.refuse(f"these arguments are not supported: {error}", "Check them against Python's manual.")
+            cx.refuse(
+                f"these arguments are not supported: {error}", "Check them against Python's manual."
+            )
         raising.throw(cx, TypeError, *error.args)
 
     def argument(name: str, found: Any) -> Value:
@@ -115,7 +131,9 @@ def _call_function(cx: Context, function: Value, args: Sequence[Value], kwargs: 
         cx.check_size(arg.type)
     _tie_to_outer_calls(cx.spec, source, passed)
     params = [t.transformed(arg.type, _current) for arg in passed]
-    spec = cx.world.specialise(None, source.qualname, params, lambda cx, f, *rest: inline(cx, f, rest))
+    spec = cx.world.specialise(
+        None, source.qualname, params, lambda cx, f, *rest: inline(cx, f, rest)
+    )
     spec.source, spec.function.cold = source, live in registry.COLD
     return cx.world.call(cx, spec, passed)
 
@@ -139,13 +157,18 @@ def _tie_to_outer_calls(caller: Specialisation | None, source: Source, passed: l
 
 
 def inline(
-    cx: Context, function: Value, bound: Sequence[Value], consumer: Callable[[Value], None] | None = None
+    cx: Context,
+    function: Value,
+    bound: Sequence[Value],
+    consumer: Callable[[Value], None] | None = None,
 ) -> Value:
     """Lower the function's body here. A generator hands each value to `consumer`."""
     source, namespace = resolve(cx, function.type)
     caller = cx.frames
     _forbid_endless_inlining(cx, source, bound)
-    frame = Frame(source, namespace, function, caller, cx.b.trace, source.definition, consumer=consumer)
+    frame = Frame(
+        source, namespace, function, caller, cx.b.trace, source.definition, consumer=consumer
+    )
     with cx.join() as frame.returns:
         cx.locate(frame, source.definition)
         names.enter(cx, list(bound))

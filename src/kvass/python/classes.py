@@ -39,8 +39,12 @@ def why_unsupported(cls: type) -> str | None:
     """None if its instances are just their attributes."""
     if cls is object or cls is types.SimpleNamespace:
         return None
-    native = [base for base in cls.__mro__ if base not in _EMPTY_BASES and not _is_written_in_python(base)]
-    name = cls.__qualname__ if cls.__module__ == "builtins" else f"{cls.__module__}.{cls.__qualname__}"
+    native = [
+        base for base in cls.__mro__ if base not in _EMPTY_BASES and not _is_written_in_python(base)
+    ]
+    name = (
+        cls.__qualname__ if cls.__module__ == "builtins" else f"{cls.__module__}.{cls.__qualname__}"
+    )
     if native:
         return f"a {name}" + ("" if native[0] is cls else f", a subclass of {native[0].__name__}")
     if find_attribute(cls.__mro__, "__getattribute__") is not vars(object)["__getattribute__"]:

@@ -25,7 +25,9 @@ if TYPE_CHECKING:
 _drafts = itertools.count()
 
 
-def construct(cx: Context, cls: type, args: Sequence[Value], kwargs: calls.Keywords | None = None) -> Value:
+def construct(
+    cx: Context, cls: type, args: Sequence[Value], kwargs: calls.Keywords | None = None
+) -> Value:
     kwargs = kwargs or {}
     if issubclass(cls, BaseException) and not kwargs:
         return raising.deferred(cls, cls, *args)
@@ -57,7 +59,9 @@ def _require_ordinary(cx: Context, cls: type) -> None:
         raising.throw_like(cx, object.__new__, cls)
 
 
-def _initialise(cx: Context, instance: Value, args: Sequence[Value], kwargs: calls.Keywords) -> None:
+def _initialise(
+    cx: Context, instance: Value, args: Sequence[Value], kwargs: calls.Keywords
+) -> None:
     cls = attributes.implementation(instance.type)
     if cls is types.SimpleNamespace and not args:
         for name, value in kwargs.items():
@@ -74,7 +78,9 @@ def _finish(cx: Context, cls: type, found: dict[str, Value]) -> Value:
     if cls in cx.world.lessons.records:
         return records.allocate(cx, cx.world.classes.shape(cls), found)
     (identity,) = cx.b.emit("serial", (ir.I64,), ())
-    instance = values.pack([values.word(identity), *found.values()], t.Struct, cls=cls, names=tuple(found))
+    instance = values.pack(
+        [values.word(identity), *found.values()], t.Struct, cls=cls, names=tuple(found)
+    )
     records.forbid_drafts(cx, instance.type)
     cx.check_size(instance.type)
     return instance
@@ -100,13 +106,17 @@ def _member_by_value(cx: Context, cls: type[enum.Enum], wanted: Value) -> Value:
 def _named_tuple(cx: Context, cls: type, args: Sequence[Value], kwargs: calls.Keywords) -> Value:
     overrides = [base for base in cls.__mro__[:-2] if "_fields" not in vars(base)]
     if any("__new__" in vars(base) or "__init__" in vars(base) for base in overrides):
-        cx.refuse(f"{cls.__name__} has its own __new__ or __init__", "Use a plain function instead.")
+        cx.refuse(
+            f"{cls.__name__} has its own __new__ or __init__", "Use a plain function instead."
+        )
     try:
         given = cls(*args, **kwargs)  # the generated __new__ only gathers its arguments
     except TypeError as error:
         raising.throw(cx, TypeError, *error.args)
     items = [
-        item if isinstance(item, Value) else cx.world.captures.read(cx, (cls, index), lambda item=item: item)  # type: ignore[misc]
+        item
+        if isinstance(item, Value)
+        else cx.world.captures.read(cx, (cls, index), lambda item=item: item)  # type: ignore[misc]
         for index, item in enumerate(tuple.__iter__(given))
     ]
     return values.pack(items, cls=cls)

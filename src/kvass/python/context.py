@@ -156,12 +156,16 @@ class Context:
                 continue
             for variable, value in self.env.items():
                 if value.origin is implied.subject.origin:
-                    members = [member for member in value.type.members if member.key in implied.keys]
+                    members = [
+                        member for member in value.type.members if member.key in implied.keys
+                    ]
                     if not members:
                         self.stop()
                     self.env[variable] = values.narrow(self, value, members)
 
-    def branch(self, test: Value, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
+    def branch(
+        self, test: Value, then: Callable[[], Value], otherwise: Callable[[], Value]
+    ) -> Value:
         def arm(truth: bool) -> Value:
             self.assume(test, truth)
             return then() if truth else otherwise()
@@ -192,7 +196,9 @@ class Context:
         for index, operand in enumerate(operands):
             if isinstance(operand.type, t.Union):
                 before, after = operands[:index], operands[index + 1 :]
-                return self.dispatch(operand, lambda one: self.dispatch_all([*before, one, *after], action))  # noqa: B023
+                return self.dispatch(
+                    operand, lambda one: self.dispatch_all([*before, one, *after], action)
+                )
         return action(*operands)
 
     # Joins
@@ -207,7 +213,9 @@ class Context:
                 yield meeting
                 meeting.arrive()
             arrivals = [arrival for arrival in self.arrivals[first:] if arrival.join is meeting]
-            self.arrivals[first:] = [each for each in self.arrivals[first:] if each.join is not meeting]
+            self.arrivals[first:] = [
+                each for each in self.arrivals[first:] if each.join is not meeting
+            ]
             unchanged: Environment = {}
             if len(arrivals) == 1 and self.b.body[-1] is arrivals[0].jump:
                 self.env, meeting.value = arrivals[0].env, arrivals[0].value
@@ -228,11 +236,14 @@ class Context:
         unchanged = {
             name: entry[name]
             for name in shared
-            if name in entry and all(each.env[name].origin is entry[name].origin for each in arrivals)
+            if name in entry
+            and all(each.env[name].origin is entry[name].origin for each in arrivals)
         }
         changed = [name for name in shared if name not in unchanged]
         rows = [[each.value, *(each.env[name] for name in changed)] for each in arrivals]
-        types = [self.joined([value.type for value in column]) for column in zip(*rows, strict=True)]
+        types = [
+            self.joined([value.type for value in column]) for column in zip(*rows, strict=True)
+        ]
         builder = self.b
         for arrival, row in zip(arrivals, rows, strict=True):
             self.b = ir.Builder()
@@ -292,7 +303,9 @@ class Context:
             carried |= grown
             hints.update(name for _, name in grown)
 
-    def _try_loop(self, carried: dict[Variable, t.Type], body: Callable[[], None]) -> dict[Variable, t.Type]:
+    def _try_loop(
+        self, carried: dict[Variable, t.Type], body: Callable[[], None]
+    ) -> dict[Variable, t.Type]:
         """Returns the variables for which `carried` was not enough."""
         types, grown = list(carried.values()), {}
         with self.b.loop(*self._leaves_as([self.env[name] for name in carried], types)) as label:
@@ -303,11 +316,17 @@ class Context:
                 self._check_drafts([self.env], list(head))
                 for name, before in head.items():
                     after = self.env[name]
-                    type = before.type if after is before else self.joined([before.type, after.type])
-                    if type != before.type or (name not in carried and after.origin is not before.origin):
+                    type = (
+                        before.type if after is before else self.joined([before.type, after.type])
+                    )
+                    if type != before.type or (
+                        name not in carried and after.origin is not before.origin
+                    ):
                         grown[name] = type
                 if not grown:
-                    self.b.repeat(label, *self._leaves_as([self.env[name] for name in carried], types))
+                    self.b.repeat(
+                        label, *self._leaves_as([self.env[name] for name in carried], types)
+                    )
         return grown
 
     def count(self, key: Hashable, stop: ir.Value, body: Callable[[ir.Value], Any]) -> None:

@@ -69,7 +69,9 @@ class _Desugarer(ast.NodeTransformer):
 
     def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
         self.generic_visit(node)
-        return _nested("<lambda>", node.args, [ast.copy_location(ast.Return(node.body), node.body)], node)
+        return _nested(
+            "<lambda>", node.args, [ast.copy_location(ast.Return(node.body), node.body)], node
+        )
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
@@ -85,7 +87,11 @@ class _Desugarer(ast.NodeTransformer):
     def generator(self, node: Comprehension, name: str, *, immediate: bool) -> ast.expr:
         leaks = tuple(n.target.id for n in ast.walk(node) if isinstance(n, ast.NamedExpr))
         self.generic_visit(node)
-        item = ast.Tuple([node.key, node.value], ast.Load()) if isinstance(node, ast.DictComp) else node.elt
+        item = (
+            ast.Tuple([node.key, node.value], ast.Load())
+            if isinstance(node, ast.DictComp)
+            else node.elt
+        )
         statement: ast.stmt = ast.Expr(ast.Yield(item))
         for clause in reversed(node.generators):
             for test in reversed(clause.ifs):

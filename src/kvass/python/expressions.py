@@ -11,7 +11,17 @@ from kvass.library import builtins as library
 from kvass.library.dicts import Dict
 from kvass.library.ranges import Slice
 from kvass.library.sequences import List
-from kvass.python import attributes, calls, captures, construction, names, operators, raising, tuples, values
+from kvass.python import (
+    attributes,
+    calls,
+    captures,
+    construction,
+    names,
+    operators,
+    raising,
+    tuples,
+    values,
+)
 from kvass.python import types as t
 from kvass.python.desugar import Nested
 from kvass.python.values import Value
@@ -61,13 +71,17 @@ def _evaluate(cx: Context, node: ast.expr) -> Value:
         case ast.Compare():
             return _compare(cx, of(node.left), node.ops, node.comparators)
         case ast.IfExp():
-            return cx.branch(of(node.test, as_test=True), partial(of, node.body), partial(of, node.orelse))
+            return cx.branch(
+                of(node.test, as_test=True), partial(of, node.body), partial(of, node.orelse)
+            )
         case ast.Call():
             return _call(cx, node)
         case ast.Subscript():
             return operators.get_item(cx, of(node.value), of(node.slice))
         case ast.Slice():
-            parts = [of(part) if part else values.NONE for part in (node.lower, node.upper, node.step)]
+            parts = [
+                of(part) if part else values.NONE for part in (node.lower, node.upper, node.step)
+            ]
             return construction.construct(cx, Slice, parts)
         case ast.Tuple():
             return _tuple(cx, node.elts)
@@ -103,7 +117,10 @@ def _formatted(value: Any, conversion: int, spec: str) -> str:
 _UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
     ast.Try: ("try statements", "Test for the condition with if instead."),
     ast.With: ("with statements", "Enter the context around kvass.map instead."),
-    ast.ClassDef: ("class definitions inside functions", "Define the class at the top of the module."),
+    ast.ClassDef: (
+        "class definitions inside functions",
+        "Define the class at the top of the module.",
+    ),
     ast.Import: ("imports inside functions", "Import it at the top of the module."),
     ast.ImportFrom: ("imports inside functions", "Import it at the top of the module."),
     ast.YieldFrom: ("results of 'yield from'", "Use it as a statement of its own."),
@@ -114,11 +131,15 @@ _UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
 
 
 def refuse_syntax(cx: Context, node: ast.AST) -> NoReturn:
-    what, remedy = _UNSUPPORTED.get(type(node), (f"{type(node).__name__} nodes", "Write it another way."))
+    what, remedy = _UNSUPPORTED.get(
+        type(node), (f"{type(node).__name__} nodes", "Write it another way.")
+    )
     cx.refuse(f"{what} are not supported in compiled code", remedy)
 
 
-def short_circuit(cx: Context, operands: Sequence[Callable[[], Value]], *, goes_on_if: bool) -> Value:
+def short_circuit(
+    cx: Context, operands: Sequence[Callable[[], Value]], *, goes_on_if: bool
+) -> Value:
     """`and` goes on while its operands are true, and `or` while they are false."""
     first = operands[0]()
     if len(operands) == 1:
@@ -133,17 +154,27 @@ def short_circuit(cx: Context, operands: Sequence[Callable[[], Value]], *, goes_
 
     def stop() -> Value:
         present = [member for member in first.type.members if goes_on_if or member != t.NONE]
-        return values.boolean(not goes_on_if) if first.type == t.BOOL else values.narrow(cx, first, present)
+        return (
+            values.boolean(not goes_on_if)
+            if first.type == t.BOOL
+            else values.narrow(cx, first, present)
+        )
 
     result = cx.branch(test, *((go_on, stop) if goes_on_if else (stop, go_on)))
     if result.type != t.BOOL:
         return result
-    return values.boolean(result.leaf, [implied for implied in implies if implied.truth == goes_on_if])
+    return values.boolean(
+        result.leaf, [implied for implied in implies if implied.truth == goes_on_if]
+    )
 
 
 def _compare(cx: Context, left: Value, ops: Sequence[ast.cmpop], rest: Sequence[ast.expr]) -> Value:
     op, node = ops[0], rest[0]
-    if isinstance(op, ast.In | ast.NotIn) and isinstance(node, ast.List | ast.Set) and len(ops) == 1:
+    if (
+        isinstance(op, ast.In | ast.NotIn)
+        and isinstance(node, ast.List | ast.Set)
+        and len(ops) == 1
+    ):
         right = _tuple(cx, node.elts)  # nothing else can see it, so it need not be built
     else:
         right = evaluate(cx, node)
@@ -214,7 +245,9 @@ def _call(cx: Context, node: ast.Call) -> Value:
         elif isinstance(value.type, t.Keywords):
             given = dict(zip(value.type.names, values.unpack(cx, value), strict=True))
         else:
-            cx.refuse("compiled code cannot spread a dict into keyword arguments", "Name each argument.")
+            cx.refuse(
+                "compiled code cannot spread a dict into keyword arguments", "Name each argument."
+            )
         for name in kwargs.keys() & given.keys():
             raising.throw(cx, TypeError, f"got multiple values for keyword argument '{name}'")
         kwargs |= given

@@ -42,7 +42,11 @@ def _initialiser(cls: type, namespace: dict[str, Any]) -> list[str]:
     live = vars(cls)["__init__"]
     code = live.__code__
     self, *names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    defaults = dict(zip(reversed(names[: code.co_argcount - 1]), reversed(live.__defaults__ or ()), strict=False))
+    defaults = dict(
+        zip(
+            reversed(names[: code.co_argcount - 1]), reversed(live.__defaults__ or ()), strict=False
+        )
+    )
     defaults |= live.__kwdefaults__ or {}
     header = [f"{name}=..." if name in defaults else name for name in names]
     if code.co_kwonlyargcount:
@@ -53,7 +57,9 @@ def _initialiser(cls: type, namespace: dict[str, Any]) -> list[str]:
         name = value = field.name
         if field.default_factory is not dataclasses.MISSING:
             namespace[f"_make_{name}"], namespace["_omitted"] = field.default_factory, OMITTED
-            value = f"_make_{name}()" + (f" if {name} is _omitted else {name}" if field.init else "")
+            value = f"_make_{name}()" + (
+                f" if {name} is _omitted else {name}" if field.init else ""
+            )
         elif not field.init:
             if field.default is dataclasses.MISSING or "__slots__" not in vars(cls):
                 continue
@@ -63,7 +69,11 @@ def _initialiser(cls: type, namespace: dict[str, Any]) -> list[str]:
         lines.append(f"_set({self}, {name!r}, {value})" if frozen else f"{self}.{name} = {value}")
     if hasattr(cls, "__post_init__"):
         stored = {field.name for field in fields}
-        extras = [name for name in vars(cls)["__dataclass_fields__"] if name in names and name not in stored]
+        extras = [
+            name
+            for name in vars(cls)["__dataclass_fields__"]
+            if name in names and name not in stored
+        ]
         lines.append(f"{self}.__post_init__({', '.join(extras)})")
     return lines
 

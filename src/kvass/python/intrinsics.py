@@ -44,7 +44,9 @@ def is_constant(cx: Context, value: Value) -> Value:
 
 def is_exactly(cx: Context, value: Value, cls: Value) -> Value:
     wanted = values.known(cx, cls)
-    return operators.is_one_of(cx, value, [each for each in value.type.members if each.python_class is wanted])
+    return operators.is_one_of(
+        cx, value, [each for each in value.type.members if each.python_class is wanted]
+    )
 
 
 def same_or_equal(cx: Context, x: Value, y: Value) -> Value:
@@ -61,7 +63,9 @@ def size(cx: Context, count: Value) -> Value:
 
 def position(cx: Context, index: Value, length: Value, message: Value) -> Value:
     text = values.known(cx, message)
-    return tuples.as_size(cx, tuples.position(cx, index, length.leaf, lambda: raising.throw(cx, IndexError, text)))
+    return tuples.as_size(
+        cx, tuples.position(cx, index, length.leaf, lambda: raising.throw(cx, IndexError, text))
+    )
 
 
 def identity_of(cx: Context, value: Value) -> Value:
@@ -71,8 +75,13 @@ def identity_of(cx: Context, value: Value) -> Value:
             raising.throw(cx, TypeError, f"unhashable type: '{cls.__name__}'")
         if isinstance(one.type, t.Single):
             return values.integer(0)
-        if not isinstance(one.type, t.Member) and (cls.__hash__, cls.__eq__) != (object.__hash__, object.__eq__):
-            cx.refuse(f"a {cls.__name__} cannot be a key in compiled code", "Use a tuple of its fields.")
+        if not isinstance(one.type, t.Member) and (cls.__hash__, cls.__eq__) != (
+            object.__hash__,
+            object.__eq__,
+        ):
+            cx.refuse(
+                f"a {cls.__name__} cannot be a key in compiled code", "Use a tuple of its fields."
+            )
         if not isinstance(one.type, t.Member | t.Ref | t.Struct):
             cx.refuse(f"a {cls.__name__} cannot be a key in compiled code", "Use a name for it.")
         return values.integer(cx.b.convert(one.leaf, ir.INT))
@@ -110,7 +119,9 @@ def _character(cx: Context, text: Value, index: Value) -> ir.Value:
 
 
 def code_at(cx: Context, text: Value, index: Value) -> Value:
-    return values.integer(cx.b.convert(cx.b.load(code_field(cx), _character(cx, text, index)), ir.INT))
+    return values.integer(
+        cx.b.convert(cx.b.load(code_field(cx), _character(cx, text, index)), ir.INT)
+    )
 
 
 def set_code(cx: Context, text: Value, index: Value, code: Value) -> Value:
@@ -141,7 +152,9 @@ def refuse(cx: Context, problem: Value, remedy: Value) -> Value:
 
 
 def power_changes_type(cx: Context) -> Value:
-    return values.NONE if cx.world.lessons.powers_change_type else cx.stop(raising.POWER_CHANGED_TYPE)
+    return (
+        values.NONE if cx.world.lessons.powers_change_type else cx.stop(raising.POWER_CHANGED_TYPE)
+    )
 
 
 def poll(cx: Context) -> Value:

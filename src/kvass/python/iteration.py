@@ -61,7 +61,10 @@ def _iterate(cx: Context, iterable: Value, consumer: Consumer) -> None:
             return _run_generator(cx, iterable, consumer)
     if not (method := attributes.special(cx, iterable, "__iter__")):
         if attributes.special(cx, iterable, "__getitem__"):
-            cx.refuse(f"{name} has __getitem__ but no __iter__", "Give it an __iter__ that yields its items.")
+            cx.refuse(
+                f"{name} has __getitem__ but no __iter__",
+                "Give it an __iter__ that yields its items.",
+            )
         raising.throw(cx, TypeError, f"'{name}' object is not iterable")
     function = values.unpack(cx, method)[0]
     if calls.resolve(cx, function.type)[0].scope.is_generator:

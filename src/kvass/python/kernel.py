@@ -45,10 +45,14 @@ class Kernel:
     def observe(self, function: Any, columns: Sequence[Any]) -> None:
         observer = self.world.observer
         if function is not None:
-            observer.observe(observer.cell(self.world.captures.roots, self.function_slot), [function])
+            observer.observe(
+                observer.cell(self.world.captures.roots, self.function_slot), [function]
+            )
         for shape, kind, column in zip(self.columns, self.signature.columns, columns, strict=True):
             if column is not None:
-                observer.observe(observer.cell(shape, "item"), column if kind == "objects" else [column])
+                observer.observe(
+                    observer.cell(shape, "item"), column if kind == "objects" else [column]
+                )
 
     def _lower(self, cx: Context, arguments: Value, index: Value) -> Value:
         b, given = cx.b, len(self.columns) - self.signature.out_is_column
@@ -63,12 +67,16 @@ class Kernel:
             records.store(cx, records.element(cx, results, index.leaf), "item", result)
         else:
             place = b.add(place, b.mul(index.leaf, row.itemsize))
-            arrays.assign(cx, row, place, result, aligned=row.base.names is None or row.base.isalignedstruct)
+            arrays.assign(
+                cx, row, place, result, aligned=row.base.names is None or row.base.isalignedstruct
+            )
         return values.NONE
 
     def _item(self, cx: Context, arguments: ir.Value, position: int, index: ir.Value) -> Value:
         b, shape, kind = cx.b, self.columns[position], self.signature.columns[position]
-        column = Value(t.Ref(shape), [b.load(Arguments.column, b.add(arguments, Arguments.offset(position)))])
+        column = Value(
+            t.Ref(shape), [b.load(Arguments.column, b.add(arguments, Arguments.offset(position)))]
+        )
         if kind == "objects":
             return self._own(cx, records.load(cx, records.element(cx, column, index), "item"))
         whole = records.load(cx, column, "item")
@@ -89,10 +97,17 @@ class Kernel:
                 with cx.join() as safe:
                     safe.arrive_if(cx.b.not_(values.is_among(cx, item, [member])))
                     record = values.project(cx, item, member).leaf
-                    records.require_unshared(cx, cx.b.load(records.shared_field(cx, member.shape.root), record), what)
+                    records.require_unshared(
+                        cx, cx.b.load(records.shared_field(cx, member.shape.root), record), what
+                    )
                 cx.b.trace = ()
-        owned = t.union_of(t.Ref(m.shape, own=True) if isinstance(m, t.Ref) else m for m in item.type.members)
-        return Value(owned, cx.b.emit("own", [ir.REF], item.leaves) if isinstance(owned, t.Ref) else item.leaves)
+        owned = t.union_of(
+            t.Ref(m.shape, own=True) if isinstance(m, t.Ref) else m for m in item.type.members
+        )
+        return Value(
+            owned,
+            cx.b.emit("own", [ir.REF], item.leaves) if isinstance(owned, t.Ref) else item.leaves,
+        )
 
     def review_writes(self) -> bool:
         """Distinct items own themselves, unless a field that they write is also reached another way.
@@ -105,12 +120,16 @@ class Kernel:
             for access in spec.accesses
         ]
         self.writes = [access for access in accesses if access.writes]
-        foreign = {(each.shape, each.name): each.trace for each in accesses if not each.through_item}
+        foreign = {
+            (each.shape, each.name): each.trace for each in accesses if not each.through_item
+        }
         for write in self.writes:
             other = foreign.get((write.shape, write.name))
             if write.through_item and other is not None and write.shape not in self._contested:
                 what = f"{write.shape.python_class.__name__}.{write.name}"
-                where = f" (also used at line {other[-1].line} of {other[-1].file})" if other else ""
+                where = (
+                    f" (also used at line {other[-1].line} of {other[-1].file})" if other else ""
+                )
                 self._contested[write.shape] = write.trace, f"{what}{where} of an item"
                 self.spec.stale = True
         return self.spec.stale

@@ -29,9 +29,15 @@ def _is_box(value: Value | None) -> bool:
 def enter(cx: Context, arguments: list[Value]) -> None:
     """Bind the variables with which the current frame starts."""
     frame, scope = cx.frame, cx.frame.source.scope
-    initial = {name: values.UNSET for name in sorted(scope.locals) if (frame.source, name) in cx.spec.maybe_unbound}
+    initial = {
+        name: values.UNSET
+        for name in sorted(scope.locals)
+        if (frame.source, name) in cx.spec.maybe_unbound
+    }
     if isinstance(frame.function.type, t.Closure):
-        initial |= zip(frame.function.type.captured, values.unpack(cx, frame.function), strict=False)
+        initial |= zip(
+            frame.function.type.captured, values.unpack(cx, frame.function), strict=False
+        )
         if scope.own_name in scope.outer:
             initial[scope.own_name] = frame.function
     initial |= zip(scope.parameters, arguments, strict=True)
@@ -111,10 +117,16 @@ def store(cx: Context, name: str, value: Value) -> None:
 def make_closure(cx: Context, definition: ast.FunctionDef) -> Value:
     frame, args = cx.frame, definition.args
     source = frame.source.child(definition)
-    defaults = [expressions.evaluate(cx, node) for node in (*args.defaults, *args.kw_defaults) if node]
+    defaults = [
+        expressions.evaluate(cx, node) for node in (*args.defaults, *args.kw_defaults) if node
+    ]
     wanted = (name for name in source.scope.outer if name != source.scope.own_name)
     captured = {name: value for name in wanted if (value := _raw(cx, name))}
-    details = {"source": source, "namespace": t.Single(frame.namespace), "captured": tuple(captured)}
+    details = {
+        "source": source,
+        "namespace": t.Single(frame.namespace),
+        "captured": tuple(captured),
+    }
     closure = values.pack([*captured.values(), *defaults], t.Closure, **details)
     cx.check_size(closure.type)
     return closure
@@ -126,6 +138,8 @@ def default_of(cx: Context, function: Value, name: str) -> Value:
     args = function.type.source.definition.args
     positional = [*args.posonlyargs, *args.args]
     optional = positional[len(positional) - len(args.defaults) :]
-    optional += [arg for arg, default in zip(args.kwonlyargs, args.kw_defaults, strict=True) if default]
+    optional += [
+        arg for arg, default in zip(args.kwonlyargs, args.kw_defaults, strict=True) if default
+    ]
     position = [arg.arg for arg in optional].index(name)
     return values.unpack(cx, function)[len(function.type.captured) + position]

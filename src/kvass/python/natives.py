@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 
 Native = Callable[..., Value]
 
-_UFUNCS = {name: name for name in "sqrt floor ceil trunc rint exp exp2 expm1 log log2 log10 log1p".split()}
+_UFUNCS = {
+    name: name for name in "sqrt floor ceil trunc rint exp exp2 expm1 log log2 log10 log1p".split()
+}
 _UFUNCS |= {name: name for name in "sin cos tan sinh cosh tanh cbrt".split()}
 _UFUNCS |= {f"arc{name}": f"a{name}" for name in "sin cos tan tan2 sinh cosh tanh".split()}
 
@@ -33,11 +35,15 @@ def find(live: Any) -> Native | None:
     return _table().get(id(live))
 
 
-def call(cx: Context, live: Any, native: Native, args: Sequence[Value], kwargs: calls.Keywords) -> Value:
+def call(
+    cx: Context, live: Any, native: Native, args: Sequence[Value], kwargs: calls.Keywords
+) -> Value:
     try:
         inspect.signature(native).bind(cx, *args, **kwargs)
     except TypeError:
-        cx.refuse(f"{live.__name__}() does not take these arguments in compiled code", DO_IT_OUTSIDE)
+        cx.refuse(
+            f"{live.__name__}() does not take these arguments in compiled code", DO_IT_OUTSIDE
+        )
     return native(cx, *args, **kwargs)
 
 
@@ -49,10 +55,16 @@ def _table() -> dict[int, Native]:
         issubclass: lambda cx, cls, info: cx.dispatch(
             cls, lambda one: values.boolean(issubclass(constant(cx, one), constant(cx, info)))
         ),
-        type: lambda cx, value: cx.dispatch(value, lambda one: values.single(one.type.python_class)),
-        callable: lambda cx, value: _where(cx, value, lambda cls: any("__call__" in vars(c) for c in cls.__mro__)),
+        type: lambda cx, value: cx.dispatch(
+            value, lambda one: values.single(one.type.python_class)
+        ),
+        callable: lambda cx, value: _where(
+            cx, value, lambda cls: any("__call__" in vars(c) for c in cls.__mro__)
+        ),
         super: _super,
-        getattr: lambda cx, value, name, default=None: attributes.load(cx, value, constant(cx, name), default),
+        getattr: lambda cx, value, name, default=None: attributes.load(
+            cx, value, constant(cx, name), default
+        ),
         hasattr: _hasattr,
         setattr: _setattr,
         bool: lambda cx, value=values.NONE: operators.truth(cx, value),
@@ -61,7 +73,9 @@ def _table() -> dict[int, Native]:
         complex: _to_complex,
         tuple: _to_tuple,
         abs: lambda cx, value: operators.unary(cx, "abs", value),
-        str: lambda cx, value: value if isinstance(value.type, t.Str) else raising.deferred(str, str, value),
+        str: lambda cx, value: (
+            value if isinstance(value.type, t.Str) else raising.deferred(str, str, value)
+        ),
         repr: lambda cx, value: raising.deferred(repr, str, value),
         object.__init__: lambda cx, instance: values.NONE,
         object.__setattr__: lambda cx, target, name, value: cx.dispatch(
@@ -87,11 +101,15 @@ def constant(cx: Context, value: Value) -> Any:
     try:
         return values.known(cx, value)
     except values.Varies:
-        cx.refuse("this argument must be known while compiling", "Write it as a literal or a constant.")
+        cx.refuse(
+            "this argument must be known while compiling", "Write it as a literal or a constant."
+        )
 
 
 def _where(cx: Context, value: Value, test: Callable[[type], bool]) -> Value:
-    return operators.is_one_of(cx, value, [member for member in value.type.members if test(member.python_class)])
+    return operators.is_one_of(
+        cx, value, [member for member in value.type.members if test(member.python_class)]
+    )
 
 
 def instances_among(cx: Context, value: Value, classinfo: Value) -> list[t.Type]:
@@ -99,10 +117,16 @@ def instances_among(cx: Context, value: Value, classinfo: Value) -> list[t.Type]
     for cls in info if isinstance(info, tuple) else [info]:
         check = type(cls).__instancecheck__ if isinstance(cls, type) else type.__instancecheck__
         if check not in (type.__instancecheck__, abc.ABCMeta.__instancecheck__):
-            cx.refuse(f"{cls.__name__} has its own test for instances", "Use hasattr, or a base class.")
+            cx.refuse(
+                f"{cls.__name__} has its own test for instances", "Use hasattr, or a base class."
+            )
     if raising.error_of(isinstance, None, info):
         raising.throw_like(cx, isinstance, None, info)
-    return [member for member in value.type.members if member != t.UNSET and issubclass(member.python_class, info)]
+    return [
+        member
+        for member in value.type.members
+        if member != t.UNSET and issubclass(member.python_class, info)
+    ]
 
 
 def _isinstance(cx: Context, value: Value, classinfo: Value) -> Value:
@@ -113,14 +137,19 @@ def _isinstance(cx: Context, value: Value, classinfo: Value) -> Value:
 
 def _super(cx: Context, cls: Value | None = None, receiver: Value | None = None) -> Value:
     if not (cls and receiver):
-        cls, receiver = names.load(cx, "__class__"), names.load(cx, cx.frame.source.scope.parameters[0])
+        cls, receiver = (
+            names.load(cx, "__class__"),
+            names.load(cx, cx.frame.source.scope.parameters[0]),
+        )
     return values.pack([values.single(constant(cx, cls)), receiver], t.Super)
 
 
 def _hasattr(cx: Context, value: Value, name: Value) -> Value:
     def test(one: Value) -> Value:
         cls, text = one.type.python_class, constant(cx, name)
-        if cls is not attributes.implementation(one.type) or isinstance(one.type, t.Scalar | t.Str | t.Tuple | t.Array):
+        if cls is not attributes.implementation(one.type) or isinstance(
+            one.type, t.Scalar | t.Str | t.Tuple | t.Array
+        ):
             return values.boolean(hasattr(cls, text))
         found = attributes.load(cx, one, text, default=values.UNSET)
         return operators.negation(cx, operators.identical(cx, found, values.UNSET))
@@ -145,10 +174,16 @@ def _converted(cx: Context, value: Value, cls: type, of_number: Callable[[Value]
             case t.Member() if issubclass(one.type.cls, int):
                 return of_number(numbers.as_index(cx, one))
             case t.Str(text=str(text)):
-                return raising.throw_like(cx, cls, text) if raising.error_of(cls, text) else values.number(cls(text))
+                return (
+                    raising.throw_like(cx, cls, text)
+                    if raising.error_of(cls, text)
+                    else values.number(cls(text))
+                )
         if one.type.python_class is str:
             cx.refuse(f"{cls.__name__}() of a str is not supported in compiled code", DO_IT_OUTSIDE)
-        for name in dict.fromkeys([f"__{cls.__name__}__", *["__float__"] * (cls is complex), "__index__"]):
+        for name in dict.fromkeys(
+            [f"__{cls.__name__}__", *["__float__"] * (cls is complex), "__index__"]
+        ):
             if method := attributes.special(cx, one, name):
                 return cx.dispatch(calls.call(cx, method, []), convert)
         raising.throw_like(cx, cls, type(one.type.python_class.__name__, (), {})())
@@ -161,14 +196,24 @@ def to_int(cx: Context, value: Value | None = None, /) -> Value:
 
 
 def to_float(cx: Context, value: Value | None = None, /) -> Value:
-    return _converted(cx, value or values.integer(0), float, lambda one: numbers.cast(cx, one, float))
+    return _converted(
+        cx, value or values.integer(0), float, lambda one: numbers.cast(cx, one, float)
+    )
 
 
 def _to_complex(cx: Context, real: Value | None = None, imag: Value | None = None) -> Value:
     if not imag:
-        return _converted(cx, real or values.integer(0), complex, lambda one: numbers.cast(cx, one, complex))
-    if any(issubclass(member.python_class, complex) for part in (real or imag, imag) for member in part.type.members):
-        cx.refuse("complex() of complex parts is not supported in compiled code", "Write a + b * 1j.")
+        return _converted(
+            cx, real or values.integer(0), complex, lambda one: numbers.cast(cx, one, complex)
+        )
+    if any(
+        issubclass(member.python_class, complex)
+        for part in (real or imag, imag)
+        for member in part.type.members
+    ):
+        cx.refuse(
+            "complex() of complex parts is not supported in compiled code", "Write a + b * 1j."
+        )
     return Value(t.COMPLEX, [to_float(cx, real).leaf, to_float(cx, imag).leaf])
 
 

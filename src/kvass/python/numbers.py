@@ -69,7 +69,9 @@ def _folded(cx: Context, name: str, *operands: Value) -> Value | None:
     if any(scalar(operand).is_numpy for operand in operands):
         return None
     live = [values.known(cx, operand) for operand in operands]
-    is_huge = name in ("pow", "lshift") and isinstance(live[1], int) and live[1] > _LARGEST_FOLDED_POWER
+    is_huge = (
+        name in ("pow", "lshift") and isinstance(live[1], int) and live[1] > _LARGEST_FOLDED_POWER
+    )
     if is_huge or raising.error_of(operators.function(name), *live):
         return None
     return values.number(operators.function(name)(*live))
@@ -87,7 +89,10 @@ def cast(cx: Context, value: Value, cls: type) -> Value:
         low, high = machine.bounds
         message = f"Python integer {{}} out of bounds for {np.dtype(cls)}"
         error = raising.formatted(OverflowError, message, value)
-        cx.when(b.or_(b.lt(value.leaf, low), b.lt(high, value.leaf)), lambda: raising.throw_value(cx, error))
+        cx.when(
+            b.or_(b.lt(value.leaf, low), b.lt(high, value.leaf)),
+            lambda: raising.throw_value(cx, error),
+        )
     leaves = list(value.leaves)
     if source == t.INT and target.kind in "fc":
         leaves = [b.convert(value.leaf, ir.F64)]
@@ -99,7 +104,9 @@ def cast(cx: Context, value: Value, cls: type) -> Value:
 
 def item(cx: Context, value: Value) -> Value:
     """The equal Python number."""
-    return cast(cx, value, {"b": bool, "i": int, "u": int, "f": float, "c": complex}[scalar(value).kind])
+    return cast(
+        cx, value, {"b": bool, "i": int, "u": int, "f": float, "c": complex}[scalar(value).kind]
+    )
 
 
 def part(cx: Context, value: Value, name: str) -> Value:
@@ -125,7 +132,13 @@ def as_index(cx: Context, value: Value, message: str | None = None) -> Value:
         elif method := attributes.special(cx, one, "__index__"):
             return as_index(cx, calls.call(cx, method, []))
         name = one.type.python_class.__name__
-        raising.throw(cx, TypeError, message.format(name) if message else f"'{name}' object cannot be interpreted as an integer")
+        raising.throw(
+            cx,
+            TypeError,
+            message.format(name)
+            if message
+            else f"'{name}' object cannot be interpreted as an integer",
+        )
 
     return cx.dispatch(value, convert)
 
@@ -172,7 +185,9 @@ def _compute(cx: Context, name: str, x: Value, y: Value) -> Value:
         raising.throw_if(cx, b.lt(y.leaf, 0), ValueError, "negative shift count")
     code = _ON_BOOLS.get(name, name) if type.kind == "b" else name
     code = code if code in _DIRECT else _ON_INT.get(name, "divide")
-    return Value(type, [b.compute(code, p.type, p, q) for p, q in zip(x.leaves, y.leaves, strict=True)])
+    return Value(
+        type, [b.compute(code, p.type, p, q) for p, q in zip(x.leaves, y.leaves, strict=True)]
+    )
 
 
 def unary(cx: Context, name: str, x: Value) -> Value:
@@ -208,10 +223,16 @@ def compare(cx: Context, name: str, x: Value, y: Value) -> Value:
     if x.type != y.type or x.type == t.BOOL:
         x, y = cast(cx, x, common), cast(cx, y, common)
     code = "eq" if name == "ne" else name
-    holds = b.all_of(b.compute(code, ir.BOOL, p, q) for p, q in zip(x.leaves, y.leaves, strict=True))
+    holds = b.all_of(
+        b.compute(code, ir.BOOL, p, q) for p, q in zip(x.leaves, y.leaves, strict=True)
+    )
     return Value(result, [b.not_(holds) if name == "ne" else holds])
 
 
 def _fits_double(leaf: ir.Value) -> bool:
     known = ir.number(leaf)
-    return bool(ir.operands(leaf, "extract")) if known is None else abs(known) < 1 << 1000 and float(known) == known
+    return (
+        bool(ir.operands(leaf, "extract"))
+        if known is None
+        else abs(known) < 1 << 1000 and float(known) == known
+    )

@@ -85,7 +85,9 @@ def attribute_column(instances: Sequence[Any], name: str) -> list[Any]:
         else:
             if not is_method_like(inherited):
                 return column
-            if isinstance(inherited, types.FunctionType) and _all_bound(column, instances, inherited):
+            if isinstance(inherited, types.FunctionType) and _all_bound(
+                column, instances, inherited
+            ):
                 return [MISSING]
     return [own_attribute(name, instance) for instance in instances]
 
@@ -109,7 +111,9 @@ def array_type(array: np.ndarray[Any, Any]) -> t.Type:
         return t.Opaque(f"an array of {array.dtype}")
     if array.ndim == 0:
         return t.Opaque("an array with no dimensions")
-    return t.Array(array.dtype, array.ndim, array.strides[-1] == array.itemsize, array.flags.aligned)
+    return t.Array(
+        array.dtype, array.ndim, array.strides[-1] == array.itemsize, array.flags.aligned
+    )
 
 
 def _is_supported(dtype: np.dtype[Any]) -> bool:
@@ -156,11 +160,16 @@ class Observer:
     def _check_absent(self, cls: type, objects: Sequence[Any], name: str) -> None:
         inherited = classes.find_attribute(cls.__mro__, name)
         if objects and name not in (self._inline.get(cls) or ()):
-            if any(found is not MISSING and found is not inherited for found in attribute_column(objects, name)):
+            if any(
+                found is not MISSING and found is not inherited
+                for found in attribute_column(objects, name)
+            ):
                 self.world.classes.make_record(cls)
 
     def _type_of(self, objects: Sequence[Any], depth: int) -> t.Type:
-        return t.join(*(self._type_of_class(*group, depth) for group in _grouped(objects, type).items()))
+        return t.join(
+            *(self._type_of_class(*group, depth) for group in _grouped(objects, type).items())
+        )
 
     def _type_of_class(self, cls: type, objects: Sequence[Any], depth: int) -> t.Type:
         if cls is int:
@@ -201,18 +210,28 @@ class Observer:
                 "integers run from -2**63 to 2**64 - 1"
             )
         low, high = min(low, self._int_bounds[0]), max(high, self._int_bounds[1])
-        self._int_bounds = next(n for n in _INT_LOWS if n <= low), next(n for n in _INT_HIGHS if n >= high)
+        self._int_bounds = (
+            next(n for n in _INT_LOWS if n <= low),
+            next(n for n in _INT_HIGHS if n >= high),
+        )
 
     def _tuples(self, cls: type, objects: Sequence[Any], depth: int) -> t.Type:
         by_length = _grouped(objects, len)
-        is_long = len(by_length) > _MOST_TUPLE_LENGTHS or max(by_length) > captures.LONGEST_FIXED_TUPLE
+        is_long = (
+            len(by_length) > _MOST_TUPLE_LENGTHS or max(by_length) > captures.LONGEST_FIXED_TUPLE
+        )
         if cls is tuple and (is_long or depth >= _DEEPEST_TUPLE):
             return self._containers(tuple, objects)
         if depth > 2 * _DEEPEST_TUPLE:
             return t.Opaque(f"{cls.__name__} tuples nested deeply in each other")
         return t.join(
             *(
-                t.Tuple(tuple(self._type_of([row[i] for row in rows], depth + 1) for i in range(length)), cls)
+                t.Tuple(
+                    tuple(
+                        self._type_of([row[i] for row in rows], depth + 1) for i in range(length)
+                    ),
+                    cls,
+                )
                 for length, rows in by_length.items()
             )
         )
@@ -230,7 +249,9 @@ class Observer:
         if unseen := self._unseen(objects)[0]:
             self._shape_of |= dict.fromkeys(map(id, unseen), shape)
             shape.live += unseen
-            self._pending.extend((shape, name, attribute_column(unseen, name)) for name in shape.cells)
+            self._pending.extend(
+                (shape, name, attribute_column(unseen, name)) for name in shape.cells
+            )
         return t.Ref(shape)
 
     def _containers(self, cls: type, objects: Sequence[Any]) -> t.Type:
@@ -266,7 +287,11 @@ class Observer:
 
 
 def _singleton_type(live: Any) -> t.Type:
-    return t.Single(live) if captures.is_singleton(live) else t.Opaque(f"the method {live.__qualname__}")
+    return (
+        t.Single(live)
+        if captures.is_singleton(live)
+        else t.Opaque(f"the method {live.__qualname__}")
+    )
 
 
 def _are_numbers(objects: Sequence[Any], names: Iterable[str]) -> bool:

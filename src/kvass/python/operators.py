@@ -9,7 +9,18 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from kvass.library import builtins as library
-from kvass.python import arrays, attributes, calls, captures, classes, numbers, raising, records, tuples, values
+from kvass.python import (
+    arrays,
+    attributes,
+    calls,
+    captures,
+    classes,
+    numbers,
+    raising,
+    records,
+    tuples,
+    values,
+)
 from kvass.python import types as t
 from kvass.python.values import Implication, Value
 
@@ -49,7 +60,9 @@ def _built_in(cx: Context, value: Value, *methods: str) -> Value:
     return value
 
 
-def _first_implemented(cx: Context, attempts: Sequence[tuple[Value, str, Value]], otherwise: Any) -> Value:
+def _first_implemented(
+    cx: Context, attempts: Sequence[tuple[Value, str, Value]], otherwise: Any
+) -> Value:
     if not attempts:
         return otherwise()  # type: ignore[no-any-return]
     (receiver, name, other), *rest = attempts
@@ -59,14 +72,18 @@ def _first_implemented(cx: Context, attempts: Sequence[tuple[Value, str, Value]]
     answers = [member for member in result.type.members if member != t.NOT_IMPLEMENTED]
     answered = values.boolean(values.is_among(cx, result, answers))
     return cx.branch(
-        answered, lambda: values.narrow(cx, result, answers), lambda: _first_implemented(cx, rest, otherwise)
+        answered,
+        lambda: values.narrow(cx, result, answers),
+        lambda: _first_implemented(cx, rest, otherwise),
     )
 
 
 def _unsupported(cx: Context, name: str, x: Value, y: Value, message: str) -> NoReturn:
     classes = x.type.python_class, y.type.python_class
     if all(cls in _EXAMPLES for cls in classes):
-        if isinstance(error := raising.error_of(function(name), *map(_EXAMPLES.get, classes)), TypeError):
+        if isinstance(
+            error := raising.error_of(function(name), *map(_EXAMPLES.get, classes)), TypeError
+        ):
             raising.throw(cx, TypeError, *error.args)
         cx.refuse(f"'{name}' of {_name(x)} and {_name(y)} is not supported", "Use a loop instead.")
     raising.throw(cx, TypeError, f"{message} '{_name(x)}' and '{_name(y)}'")
@@ -77,7 +94,10 @@ def _beside_object(cx: Context, x: Value, y: Value) -> Value:
     if not (isinstance(x.type, t.Scalar) and x.type.is_numpy):
         return x
     if hasattr(y.type.python_class, "__getitem__") and y.type.python_class is not str:
-        cx.refuse(f"NumPy makes an array of the {_name(y)} here", "Convert the number with float() or int().")
+        cx.refuse(
+            f"NumPy makes an array of the {_name(y)} here",
+            "Convert the number with float() or int().",
+        )
     return numbers.item(cx, x)
 
 
@@ -100,13 +120,17 @@ def _binary(cx: Context, name: str, in_place: bool, x: Value, y: Value) -> Value
     x = _beside_object(cx, x, y)
     left, right = x.type.python_class, y.type.python_class
     attempts = [(x, forward, y), (y, reflected, x)][: 1 if left is right else 2]
-    if issubclass(right, left) and getattr(right, reflected, None) is not getattr(left, reflected, None):
+    if issubclass(right, left) and getattr(right, reflected, None) is not getattr(
+        left, reflected, None
+    ):
         attempts.reverse()
     if in_place:
         attempts.insert(0, (x, f"__i{name}__", y))
     symbol = BINARY[name].split()[0] + "=" if in_place else BINARY[name]
     message = f"unsupported operand type(s) for {symbol}:"
-    return _first_implemented(cx, attempts, lambda: _unsupported(cx, "i" * in_place + name, x, y, message))
+    return _first_implemented(
+        cx, attempts, lambda: _unsupported(cx, "i" * in_place + name, x, y, message)
+    )
 
 
 def unary(cx: Context, name: str, operand: Value) -> Value:
@@ -143,12 +167,18 @@ def _compare(cx: Context, name: str, x: Value, y: Value) -> Value:
     if name == "eq" and types.FunctionType in (x.type.python_class, y.type.python_class):
         return identical(cx, x, y)
     attempts = [(_beside_object(cx, x, y), forward, y), (y, mirrored, x)]
-    if y.type.python_class is not x.type.python_class and issubclass(y.type.python_class, x.type.python_class):
+    if y.type.python_class is not x.type.python_class and issubclass(
+        y.type.python_class, x.type.python_class
+    ):
         attempts.reverse()
 
     def by_default() -> Value:
         if name in ("eq", "ne"):
-            same = _identical(cx, x, y) if x.type.python_class is y.type.python_class else values.boolean(False)
+            same = (
+                _identical(cx, x, y)
+                if x.type.python_class is y.type.python_class
+                else values.boolean(False)
+            )
             return same if name == "eq" else negation(cx, same)
         _unsupported(cx, name, x, y, f"'{COMPARISONS[name]}' not supported between instances of")
 
@@ -166,7 +196,9 @@ def is_one_of(cx: Context, value: Value, members: Sequence[t.Type]) -> Value:
 def identical(cx: Context, x: Value, y: Value) -> Value:
     for subject, other in ((x, y), (y, x)):
         if isinstance(other.type, t.Single) and other.type.python_class is not types.FunctionType:
-            return is_one_of(cx, subject, [member for member in subject.type.members if member == other.type])
+            return is_one_of(
+                cx, subject, [member for member in subject.type.members if member == other.type]
+            )
     return cx.dispatch_all([x, y], partial(_identical, cx))
 
 
@@ -181,7 +213,9 @@ def _identical(cx: Context, x: Value, y: Value) -> Value:
         return values.boolean(False)
     if _has_identity(x.type) and _has_identity(y.type):
         return values.boolean(cx.b.eq(x.leaf, y.leaf) if x.leaves else True)
-    cx.refuse(f"whether two {_name(x)} values are the same object is not known", "Compare them with ==.")
+    cx.refuse(
+        f"whether two {_name(x)} values are the same object is not known", "Compare them with ==."
+    )
 
 
 def _has_identity(type: t.Type) -> bool:
@@ -189,7 +223,9 @@ def _has_identity(type: t.Type) -> bool:
         return not classes.is_library(type.cls)
     if isinstance(type, t.Array):
         return not type.is_view
-    return isinstance(type, t.Single | t.Member | t.Ref | t.Draft) or (isinstance(type, t.Scalar) and type.kind == "b")
+    return isinstance(type, t.Single | t.Member | t.Ref | t.Draft) or (
+        isinstance(type, t.Scalar) and type.kind == "b"
+    )
 
 
 def same_or_equal(cx: Context, x: Value, y: Value) -> Value:
@@ -199,7 +235,11 @@ def same_or_equal(cx: Context, x: Value, y: Value) -> Value:
         def equal() -> Value:
             return truth(cx, _compare(cx, "eq", x, y))
 
-        if isinstance(x.type, t.Ref | t.Struct) and _has_identity(x.type) and x.type.key == y.type.key:
+        if (
+            isinstance(x.type, t.Ref | t.Struct)
+            and _has_identity(x.type)
+            and x.type.key == y.type.key
+        ):
             return cx.branch(_identical(cx, x, y), lambda: values.boolean(True), equal)
         return equal()
 
@@ -241,7 +281,11 @@ def length(cx: Context, sized: Value) -> Value:
             case t.Tuple(items=items) if not _overrides(cx, value, "__len__"):
                 return values.integer(len(items))
             case t.Str(text=text):
-                return tuples.as_size(cx, value.leaves[1]) if text is None else values.integer(len(text))
+                return (
+                    tuples.as_size(cx, value.leaves[1])
+                    if text is None
+                    else values.integer(len(text))
+                )
             case t.Single(object=type() as cls) if captures.is_plain_enum(cls):
                 return values.integer(len(cls))  # type: ignore[arg-type]
         if not (method := attributes.special(cx, value, "__len__")):
@@ -257,7 +301,9 @@ def contains(cx: Context, container: Value, item: Value) -> Value:
     def test(one: Value) -> Value:
         if isinstance(one.type, t.Scalar) or one.type == t.NONE:
             raising.throw_like(cx, operator.contains, one.type.python_class(), 0)
-        if not isinstance(one.type, t.Single) and (method := attributes.special(cx, one, "__contains__")):
+        if not isinstance(one.type, t.Single) and (
+            method := attributes.special(cx, one, "__contains__")
+        ):
             return truth(cx, calls.call(cx, method, [item]))
         return calls.call_library(cx, library.occurs_in, one, item)
 
@@ -273,7 +319,9 @@ def get_item(cx: Context, container: Value, index: Value) -> Value:
         if isinstance(one.type, t.Tuple) and not _overrides(cx, one, "__getitem__"):
             return cx.dispatch(index, partial(tuples.get_item, cx, one))
         if isinstance(one.type, t.Single) and isinstance(one.type.object, type):
-            cx.refuse(f"compiled code cannot subscript the class {one.type}", "Look it up beforehand.")
+            cx.refuse(
+                f"compiled code cannot subscript the class {one.type}", "Look it up beforehand."
+            )
         if method := attributes.special(cx, one, "__getitem__"):
             return calls.call(cx, method, [index])
         raising.throw(cx, TypeError, f"'{_name(one)}' object is not subscriptable")

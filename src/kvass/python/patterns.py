@@ -6,7 +6,18 @@ import ast
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from kvass.python import attributes, captures, expressions, names, natives, operators, raising, statements, tuples, values
+from kvass.python import (
+    attributes,
+    captures,
+    expressions,
+    names,
+    natives,
+    operators,
+    raising,
+    statements,
+    tuples,
+    values,
+)
 from kvass.python import types as t
 from kvass.python.values import Value
 
@@ -47,10 +58,18 @@ def _match(cx: Context, pattern: ast.pattern, subject: Value, no_match: Join) ->
     """Names are bound only once the whole pattern has matched."""
     match pattern:
         case ast.MatchValue():
-            _require(cx, operators.compare(cx, "eq", subject, expressions.evaluate(cx, pattern.value)), no_match)
+            _require(
+                cx,
+                operators.compare(cx, "eq", subject, expressions.evaluate(cx, pattern.value)),
+                no_match,
+            )
             return {}
         case ast.MatchSingleton():
-            _require(cx, operators.identical(cx, subject, captures.constant(pattern.value) or values.NONE), no_match)
+            _require(
+                cx,
+                operators.identical(cx, subject, captures.constant(pattern.value) or values.NONE),
+                no_match,
+            )
             return {}
         case ast.MatchAs() | ast.MatchStar():
             inner = getattr(pattern, "pattern", None)
@@ -65,7 +84,9 @@ def _match(cx: Context, pattern: ast.pattern, subject: Value, no_match: Join) ->
     expressions.refuse_syntax(cx, pattern)
 
 
-def _match_all(cx: Context, patterns: Sequence[ast.pattern], subjects: Sequence[Value], no_match: Join) -> Bindings:
+def _match_all(
+    cx: Context, patterns: Sequence[ast.pattern], subjects: Sequence[Value], no_match: Join
+) -> Bindings:
     pairs = zip(patterns, subjects, strict=True)
     return {name: value for pair in pairs for name, value in _match(cx, *pair, no_match).items()}
 
@@ -82,9 +103,13 @@ def _match_any(cx: Context, pattern: ast.MatchOr, subject: Value, no_match: Join
     return dict(zip(bound, values.unpack(cx, matched.value), strict=True))
 
 
-def _match_sequence(cx: Context, pattern: ast.MatchSequence, subject: Value, no_match: Join) -> Bindings:
+def _match_sequence(
+    cx: Context, pattern: ast.MatchSequence, subject: Value, no_match: Join
+) -> Bindings:
     count = len(pattern.patterns)
-    star = next((i for i, each in enumerate(pattern.patterns) if isinstance(each, ast.MatchStar)), None)
+    star = next(
+        (i for i, each in enumerate(pattern.patterns) if isinstance(each, ast.MatchStar)), None
+    )
 
     def may_match(member: t.Type) -> bool:
         if isinstance(member, t.Tuple) and star is None:
@@ -93,7 +118,11 @@ def _match_sequence(cx: Context, pattern: ast.MatchSequence, subject: Value, no_
 
     subject = _only(cx, subject, list(filter(may_match, subject.type.members)), no_match)
     least = values.integer(count - (star is not None))
-    _require(cx, operators.compare(cx, "eq" if star is None else "ge", operators.length(cx, subject), least), no_match)
+    _require(
+        cx,
+        operators.compare(cx, "eq" if star is None else "ge", operators.length(cx, subject), least),
+        no_match,
+    )
     return _match_all(cx, pattern.patterns, tuples.unpack(cx, subject, count, star), no_match)
 
 
@@ -106,9 +135,15 @@ def _match_class(cx: Context, pattern: ast.MatchClass, subject: Value, no_match:
     else:
         positional = getattr(cls, "__match_args__", ())[: len(pattern.patterns)]
         if len(positional) < len(pattern.patterns):
-            raising.throw(cx, TypeError, f"{cls.__name__}() accepts {len(positional)} positional sub-patterns")
+            raising.throw(
+                cx, TypeError, f"{cls.__name__}() accepts {len(positional)} positional sub-patterns"
+            )
         subjects, wanted = [], [*positional, *pattern.kwd_attrs]
     for name in wanted:
         found = attributes.load(cx, subject, name, default=values.UNSET)
-        subjects.append(_only(cx, found, [member for member in found.type.members if member != t.UNSET], no_match))
+        subjects.append(
+            _only(
+                cx, found, [member for member in found.type.members if member != t.UNSET], no_match
+            )
+        )
     return _match_all(cx, [*pattern.patterns, *pattern.kwd_patterns], subjects, no_match)

@@ -28,6 +28,7 @@ HOST_ERROR = STALE + 1
 class Failure(NamedTuple):
     """Makes the exception, or else names the slot of the roots that holds its parts."""
 
+    name: str
     make: Callable[[], BaseException] | None
     slot: str = ""
 
@@ -38,7 +39,7 @@ def _reason(cx: Context, key: Any, failure: Failure) -> int:
 
 
 def throw(cx: Context, cls: Callable[..., BaseException], *args: Any) -> NoReturn:
-    cx.stop(_reason(cx, (cls, repr(args)), Failure(partial(cls, *args))))
+    cx.stop(_reason(cx, (cls, repr(args)), Failure(cls.__name__, partial(cls, *args))))
 
 
 def throw_if(cx: Context, test: ir.Value, cls: type[BaseException], *args: Any) -> None:
@@ -77,6 +78,8 @@ def throw_value(cx: Context, exception: Value) -> NoReturn:
     if all(isinstance(part.type, t.Str) and part.type.text is not None for part in parts):
         throw(cx, exception.type.make, *(values.known(cx, part) for part in parts))
     key = cx.site(), exception.type.key
-    reason = _reason(cx, key, Failure(None, f"exception{len(cx.world.failures)}"))
+    reason = _reason(
+        cx, key, Failure(exception.type.cls.__name__, None, f"exception{len(cx.world.failures)}")
+    )
     records.store(cx, cx.world.captures.record(cx), cx.world.failures[key][1].slot, exception)
     cx.stop(reason)

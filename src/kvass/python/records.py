@@ -81,12 +81,16 @@ def forbid_drafts(cx: Context, type: t.Type) -> None:
             cx.world.classes.allocate_first(part.cls)
 
 
-def allocate(cx: Context, shape: Shape, attributes: Mapping[str, Value], *, is_set: bool = True) -> Value:
+def allocate(
+    cx: Context, shape: Shape, attributes: Mapping[str, Value], *, is_set: bool = True
+) -> Value:
     """A new record. With `is_set` false, the caller promises to store to it before any load."""
     record = Value(t.Ref(shape), [cx.b.alloc(shape.layout)])
     if shape.always_set is None:
         shape.changed()
-    shape.always_set = set(attributes) & (set(attributes) if shape.always_set is None else shape.always_set)
+    shape.always_set = set(attributes) & (
+        set(attributes) if shape.always_set is None else shape.always_set
+    )
     for name, value in attributes.items():
         store(cx, record, name, value)
     shape = cx.read(shape.root)

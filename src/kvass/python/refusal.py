@@ -34,4 +34,6 @@ class Refusal(Exception):
         return CompileError("\n".join([*lines, self.remedy]))
 
 
-DO_IT_OUTSIDE = "Do that before or after kvass.map, and pass the outcome in or return what it needs."
+DO_IT_OUTSIDE = (
+    "Do that before or after kvass.map, and pass the outcome in or return what it needs."
+)

@@ -71,7 +71,9 @@ class Scope:
         self, definition: ast.FunctionDef, immediate: bool, made: _Moment, inner_writes: set[str]
     ) -> None:
         child, name = self.children[definition], definition.name
-        is_fixed = name in self.locals and len(self._assigned[name]) == 1 and name not in inner_writes
+        is_fixed = (
+            name in self.locals and len(self._assigned[name]) == 1 and name not in inner_writes
+        )
         if is_fixed and not definition.decorator_list:
             child.own_name = name
         for name in child.kept if immediate else set(child.outer) - {child.own_name}:
@@ -130,7 +132,9 @@ class Scope:
         self, definition: ast.FunctionDef, immediate: bool, loops: frozenset[ast.AST]
     ) -> None:
         args = definition.args
-        for expression in filter(None, [*definition.decorator_list, *args.defaults, *args.kw_defaults]):
+        for expression in filter(
+            None, [*definition.decorator_list, *args.defaults, *args.kw_defaults]
+        ):
             self._visit(expression, loops)
         child = self.children[definition] = Scope(definition)
         child.is_immediate = immediate

@@ -141,7 +141,11 @@ class Shape(Fact):
         if self._describing or self.cls is self.python_class:
             return name
         self._describing = True
-        buffers = [self.cells[part].type for part in getattr(self.cls, "CONTENTS", ()) if part in self.cells]
+        buffers = [
+            self.cells[part].type
+            for part in getattr(self.cls, "CONTENTS", ())
+            if part in self.cells
+        ]
         items = [b.shape.root.cells["item"].type for b in buffers if isinstance(b, Ref)]
         text = f"{name}[{', '.join(map(str, items))}]"
         self._describing = False

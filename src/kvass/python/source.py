@@ -113,7 +113,9 @@ class _File:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             flags = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
-            return list(_nested_code(compile(self.tree, self.name, "exec", flags, dont_inherit=True)))
+            return list(
+                _nested_code(compile(self.tree, self.name, "exec", flags, dont_inherit=True))
+            )
 
     def find(self, code: CodeType, is_library: bool) -> Source | None:
         if code in self.found:
@@ -125,7 +127,9 @@ class _File:
             return None
         node, owner = candidates[0]
         definition = desugar(node, owner, self.bound)
-        self.found[code] = Source(definition, Scope(definition), self.name, code.co_qualname, is_library)
+        self.found[code] = Source(
+            definition, Scope(definition), self.name, code.co_qualname, is_library
+        )
         return self.found[code]
 
 

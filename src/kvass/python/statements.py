@@ -7,7 +7,18 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NoReturn
 
-from kvass.python import attributes, calls, expressions, iteration, names, operators, patterns, raising, tuples, values
+from kvass.python import (
+    attributes,
+    calls,
+    expressions,
+    iteration,
+    names,
+    operators,
+    patterns,
+    raising,
+    tuples,
+    values,
+)
 from kvass.python import types as t
 from kvass.python.values import Value
 
@@ -42,7 +53,11 @@ def _run(cx: Context, node: ast.stmt) -> None:
         case ast.Return() if frame.returns:
             frame.returns.arrive(evaluate(node.value) if node.value else values.NONE)
         case ast.If():
-            cx.branch(evaluate(node.test, as_test=True), partial(run, cx, node.body), partial(run, cx, node.orelse))
+            cx.branch(
+                evaluate(node.test, as_test=True),
+                partial(run, cx, node.body),
+                partial(run, cx, node.orelse),
+            )
         case ast.While():
             _while(cx, node)
         case ast.For():
@@ -56,7 +71,12 @@ def _run(cx: Context, node: ast.stmt) -> None:
         case ast.Assert() if __debug__:
 
             def fail() -> Value:
-                _raise(cx, raising.deferred(AssertionError, AssertionError, *map(evaluate, filter(None, [node.msg]))))
+                _raise(
+                    cx,
+                    raising.deferred(
+                        AssertionError, AssertionError, *map(evaluate, filter(None, [node.msg]))
+                    ),
+                )
 
             cx.branch(evaluate(node.test, as_test=True), lambda: values.NONE, fail)
         case ast.FunctionDef():
@@ -86,8 +106,12 @@ def assign(cx: Context, target: ast.expr, value: Value) -> None:
         case ast.Starred():
             assign(cx, target.value, value)
         case ast.Tuple() | ast.List():
-            star = next((i for i, each in enumerate(target.elts) if isinstance(each, ast.Starred)), None)
-            for part, item in zip(target.elts, tuples.unpack(cx, value, len(target.elts), star), strict=True):
+            star = next(
+                (i for i, each in enumerate(target.elts) if isinstance(each, ast.Starred)), None
+            )
+            for part, item in zip(
+                target.elts, tuples.unpack(cx, value, len(target.elts), star), strict=True
+            ):
                 assign(cx, part, item)
 
 
@@ -96,7 +120,9 @@ def _update(cx: Context, node: ast.AugAssign) -> None:
     evaluate, target = partial(expressions.evaluate, cx), node.target
 
     def updated(old: Value) -> Value:
-        return operators.binary(cx, expressions.OPERATORS[type(node.op)], old, evaluate(node.value), in_place=True)
+        return operators.binary(
+            cx, expressions.OPERATORS[type(node.op)], old, evaluate(node.value), in_place=True
+        )
 
     if isinstance(target, ast.Name):
         names.store(cx, target.id, updated(names.load(cx, target.id)))
@@ -124,7 +150,9 @@ def _raise(cx: Context, exception: Value) -> NoReturn:
         exception = calls.call(cx, exception, [])
     if not issubclass(exception.type.python_class, BaseException):
         raising.throw(cx, TypeError, "exceptions must derive from BaseException")
-    if cx.frame.source.scope.is_generator and issubclass(exception.type.python_class, StopIteration):
+    if cx.frame.source.scope.is_generator and issubclass(
+        exception.type.python_class, StopIteration
+    ):
         raising.throw(cx, RuntimeError, "generator raised StopIteration")
     raising.throw_value(cx, exception)
 
@@ -147,7 +175,9 @@ def _while(cx: Context, node: ast.While) -> None:
                 test = expressions.evaluate(cx, node.test, as_test=True)
                 cx.when(cx.b.not_(test.leaf), lambda: (cx.assume(test, False), leave.arrive()))
                 cx.assume(test, True)
-                if not cx.frame.source.is_library:  # the library's loops end, or poll for themselves
+                if (
+                    not cx.frame.source.is_library
+                ):  # the library's loops end, or poll for themselves
                     cx.b.emit("poll", (), ())
                 _round(cx, node.body, done)
 

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 _LONGEST_MADE = 64
 
 
-def position(cx: Context, index: Value, length: ir.Value, out_of_range: Callable[[], NoReturn]) -> ir.Value:
+def position(
+    cx: Context, index: Value, length: ir.Value, out_of_range: Callable[[], NoReturn]
+) -> ir.Value:
     """The I64 offset that an int index stands for, counting from the end if it is negative."""
     b, length = cx.b, cx.b.convert(length, ir.I64)
     offset = b.convert(index.leaf, ir.I64)
@@ -29,7 +31,9 @@ def position(cx: Context, index: Value, length: ir.Value, out_of_range: Callable
 
 def as_size(cx: Context, word: ir.Value) -> Value:
     """An I64 length or offset, as an int."""
-    return values.integer(cx.b.compute("assume", ir.INT, cx.b.convert(word, ir.INT), attr=(0, LONGEST)))
+    return values.integer(
+        cx.b.compute("assume", ir.INT, cx.b.convert(word, ir.INT), attr=(0, LONGEST))
+    )
 
 
 def choose(cx: Context, items: Sequence[Value], offset: ir.Value) -> Value:
@@ -45,7 +49,10 @@ def get_item(cx: Context, value: Value, index: Value) -> Value:
     items = values.unpack(cx, value)
     if index.type.python_class is slice:
         try:
-            parts = [values.known(cx, attributes.load(cx, index, part)) for part in ("start", "stop", "step")]
+            parts = [
+                values.known(cx, attributes.load(cx, index, part))
+                for part in ("start", "stop", "step")
+            ]
             return values.pack(items[slice(*parts)])
         except (values.Varies, TypeError, ValueError):
             return operators.get_item(cx, calls.call_library(cx, library.long_tuple, value), index)
@@ -84,10 +91,16 @@ def compare(cx: Context, name: str, x: Value, y: Value) -> Value:
         for a, b in zip(left, right, strict=False):
 
             def decide(a: Value = a, b: Value = b) -> Value:
-                return values.boolean(name == "ne") if name in ("eq", "ne") else operators.compare(cx, name, a, b)
+                return (
+                    values.boolean(name == "ne")
+                    if name in ("eq", "ne")
+                    else operators.compare(cx, name, a, b)
+                )
 
             done.arrive_if(cx.b.not_(operators.same_or_equal(cx, a, b).leaf), decide)
-        done.arrive(operators.compare(cx, name, values.integer(len(left)), values.integer(len(right))))
+        done.arrive(
+            operators.compare(cx, name, values.integer(len(left)), values.integer(len(right)))
+        )
     return done.value
 
 
@@ -101,12 +114,20 @@ def unpack(cx: Context, value: Value, count: int, star: int | None) -> list[Valu
         if isinstance(one.type, t.Scalar | t.Single):
             raising.throw(cx, TypeError, f"cannot unpack non-iterable {name} object")
         least = count - (star is not None)
-        items = calls.call_library(cx, library.unpacked, one, values.integer(least), values.boolean(star is not None))
+        items = calls.call_library(
+            cx, library.unpacked, one, values.integer(least), values.boolean(star is not None)
+        )
         if star is None:
-            return values.pack([operators.get_item(cx, items, values.integer(i)) for i in range(count)])
+            return values.pack(
+                [operators.get_item(cx, items, values.integer(i)) for i in range(count)]
+            )
         before = [operators.get_item(cx, items, values.integer(i)) for i in range(star)]
-        after = [operators.get_item(cx, items, values.integer(i)) for i in range(star + 1 - count, 0)]
-        rest = calls.call_library(cx, library.middle, items, *map(values.integer, (star, len(after))))
+        after = [
+            operators.get_item(cx, items, values.integer(i)) for i in range(star + 1 - count, 0)
+        ]
+        rest = calls.call_library(
+            cx, library.middle, items, *map(values.integer, (star, len(after)))
+        )
         return values.pack([*before, rest, *after])
 
     return values.unpack(cx, cx.dispatch(value, fixed))

@@ -78,7 +78,9 @@ BOOL, INT, FLOAT, COMPLEX = map(Scalar, (bool, int, float, complex))
 def is_number_class(cls: type) -> bool:
     if cls in (bool, int, float, complex):
         return True
-    is_numpy = issubclass(cls, np.generic) and cls.__module__ == "numpy" and cls in np.sctypeDict.values()
+    is_numpy = (
+        issubclass(cls, np.generic) and cls.__module__ == "numpy" and cls in np.sctypeDict.values()
+    )
     return is_numpy and np.dtype(cls).char in "?bBhHiIlLqQefdFD"
 
 

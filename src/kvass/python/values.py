@@ -204,7 +204,9 @@ def narrow(cx: Context, value: Value, members: Sequence[t.Type]) -> Value:
     if len(members) == len(value.type.members):
         return value
     target = t.union_of(members)
-    result = project(cx, value, target) if len(members) == 1 else _regroup(cx, value, members, target)
+    result = (
+        project(cx, value, target) if len(members) == 1 else _regroup(cx, value, members, target)
+    )
     result.origin = value.origin
     return result
 
@@ -236,10 +238,14 @@ def _regroup(cx: Context, value: Value, members: Sequence[t.Type], target: t.Typ
             held[0] = ir.constant(ir.REF, 0)
         for slot, leaf in held.items():
             clash = filled.get(slot, leaf) is not leaf
-            filled[slot] = b.select(is_among(cx, value, [member]), leaf, filled[slot]) if clash else leaf
+            filled[slot] = (
+                b.select(is_among(cx, value, [member]), leaf, filled[slot]) if clash else leaf
+            )
     if not plan.nullable:
         filled[0] = _tag_of(cx, value)
-    return Value(target, [filled.get(i) or ir.constant(leaf, 0) for i, leaf in enumerate(plan.leaves)])
+    return Value(
+        target, [filled.get(i) or ir.constant(leaf, 0) for i, leaf in enumerate(plan.leaves)]
+    )
 
 
 def select(cx: Context, test: ir.Value, chosen: Value, otherwise: Value) -> Value:

@@ -80,7 +80,9 @@ class World:
         self._sites: dict[Hashable, Shape] = {}
         self._fields: dict[Hashable, ir.Field] = {}
 
-    def specialise(self, key: Hashable, name: str, params: Sequence[t.Type], build: Builder) -> Specialisation:
+    def specialise(
+        self, key: Hashable, name: str, params: Sequence[t.Type], build: Builder
+    ) -> Specialisation:
         """`build(cx, *arguments)` lowers the body and returns the result."""
         key = key, *params
         if key not in self._specialisations:

@@ -67,20 +67,26 @@ def print_kernel(entry: Function, dialect: Dialect) -> str:
     functions = reachable([entry])
     names = {function: f"f{index}" for index, function in enumerate(functions)} | {entry: "run"}
     ops = [op for function in functions for op in walk(function.body)]
-    shared = dict.fromkeys(op.attr for op in ops if op.code in ("get", "set") and op.attr.per_worker)
+    shared = dict.fromkeys(
+        op.attr for op in ops if op.code in ("get", "set") and op.attr.per_worker
+    )
     members = "".join(f" {dialect.types[each.type]} {each.name};" for each in shared)
     # Arenas and stacks put different types in one place over time.
     aliases = [
         f"typedef {dialect.types[type]} __attribute__((may_alias)) {type!r}_in_memory;"
         for type in sorted((types_used(entry) | {U8}) - {BOOL}, key=repr)
     ]
-    worker = f"typedef struct {{ {dialect.global_memory} char *origin; int polls;{members} }} Worker;"
+    worker = (
+        f"typedef struct {{ {dialect.global_memory} char *origin; int polls;{members} }} Worker;"
+    )
     bodies = [_Printer(dialect, names, function).text() for function in functions]
     return "\n".join([dialect.preamble, *aliases, worker, *bodies, dialect.kernel])
 
 
 class _Printer:
-    def __init__(self, dialect: Dialect, functions: dict[Function, str], function: Function) -> None:
+    def __init__(
+        self, dialect: Dialect, functions: dict[Function, str], function: Function
+    ) -> None:
         self.dialect, self.functions, self.function = dialect, functions, function
         self.names: dict[Value | Label | Variable, str] = {}
         self.lines: list[str] = []
@@ -161,7 +167,9 @@ class _Printer:
                 self.define(copies, args)
                 self.assign(op.attr.params, map(self.name, copies))
             case "jump" if op.attr is self.function.exit:
-                results = f"{self.functions[self.function]}_results results = {{{', '.join(args)}}};"
+                results = (
+                    f"{self.functions[self.function]}_results results = {{{', '.join(args)}}};"
+                )
                 self.line(f"{{ {results} return results; }}" if args else "return;")
             case "jump":
                 self.assign(op.attr.params, args)
@@ -181,7 +189,9 @@ class _Printer:
                 self.define(op.results, [self.expression(op, args)])
 
     def pointer(self, type: Type, record: str, offset: int, qualifier: str = "") -> str:
-        pointee = f"{qualifier}{self.dialect.global_memory} {U8 if type is BOOL else type!r}_in_memory"
+        pointee = (
+            f"{qualifier}{self.dialect.global_memory} {U8 if type is BOOL else type!r}_in_memory"
+        )
         return f"({pointee} *)(worker->origin + {record} + {offset})"
 
     def expression(self, op: Op, args: Sequence[str]) -> str:

@@ -3,7 +3,7 @@
 import os
 from functools import cache
 
-from kvass.devices.base import Device, DeviceInfo
+from kvass.backends.base import Device, DeviceInfo
 from kvass.errors import DeviceError
 
 _HOW_TO_GET_OPENCL = (
@@ -14,14 +14,14 @@ _HOW_TO_GET_OPENCL = (
 
 @cache
 def _cpu() -> Device:
-    from kvass.devices.cpu.device import CpuDevice
+    from kvass.backends.cpu.device import CpuDevice
 
     return CpuDevice()
 
 
 @cache
 def _opencl() -> list[Device]:
-    from kvass.devices.opencl.device import discover
+    from kvass.backends.opencl.device import discover
 
     return list(discover())
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from kvass.devices.cpu import arithmetic, memory
-from kvass.devices.cpu.text import Assembler, Operand, literal, spell
+from kvass.backends.cpu import arithmetic, memory
+from kvass.backends.cpu.text import Assembler, Operand, literal, spell
 from kvass.ir import Constant, Field, Function, Label, Op, Value, Variable, reachable, walk
 from kvass.ir.opcodes import LOADS, STORES
 
@@ -26,7 +26,9 @@ class _Module:
         }
         ops = [op for function in self.functions for op in walk(function.body)]
         self.stored = {op.attr for op in ops if op.code in STORES}
-        shared = dict.fromkeys(op.attr for op in ops if op.code in ("get", "set") and op.attr.per_worker)
+        shared = dict.fromkeys(
+            op.attr for op in ops if op.code in ("get", "set") and op.attr.per_worker
+        )
         self.worker_slots = {variable: 8 * index for index, variable in enumerate(shared)}
         self.declarations: dict[str, str] = {}
         self.metadata = ['!0 = !{!"fields"}', "!1 = !{}"]
@@ -71,7 +73,9 @@ class _Function:
             signature = ", ".join(["ptr noalias %worker", *params])
             head = f"define internal fastcc {_returned(function)} {module.names[function]}({signature})"
             head += " nounwind cold noinline" if function.cold else " nounwind"
-        return "\n".join([f"; {function.name!a}", head + " {", "entry:", *prologue, *self.asm.lines, "}"])
+        return "\n".join(
+            [f"; {function.name!a}", head + " {", "entry:", *prologue, *self.asm.lines, "}"]
+        )
 
     def name(self, values: Iterable[Value]) -> list[Operand]:
         named = {value: Operand(spell(value.type), self.asm.fresh()) for value in values}
@@ -79,7 +83,11 @@ class _Function:
         return list(named.values())
 
     def operand(self, value: Value) -> Operand:
-        return literal(value.type, value.value) if isinstance(value, Constant) else self.operands[value]
+        return (
+            literal(value.type, value.value)
+            if isinstance(value, Constant)
+            else self.operands[value]
+        )
 
     def start(self, block: str) -> None:
         self.block = block
@@ -104,13 +112,19 @@ class _Function:
                 self.branch(op.attr, args)
             case "call":
                 returned, passed = _returned(op.attr), ", ".join(["ptr %worker", *map(str, args)])
-                call = asm.value(returned, f"call fastcc {returned} {self.module.names[op.attr]}({passed})")
+                call = asm.value(
+                    returned, f"call fastcc {returned} {self.module.names[op.attr]}({passed})"
+                )
                 return [
                     asm.value(spell(result.type), f"extractvalue {call}, {index}")
                     for index, result in enumerate(op.results)
                 ]
             case "extern":
-                return [asm.call(op.attr.name, spell(op.results[0].type) if op.results else "void", args)]
+                return [
+                    asm.call(
+                        op.attr.name, spell(op.results[0].type) if op.results else "void", args
+                    )
+                ]
             case "get":
                 type = spell(op.attr.type)
                 return [asm.value(type, f"load {type}, {self.variable(op.attr)}")]

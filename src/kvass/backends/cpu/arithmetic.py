@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from kvass.devices.cpu import mathlib
-from kvass.devices.cpu.text import Assembler, Operand, literal, spell, suffix, vector_of
+from kvass.backends.cpu import mathlib
+from kvass.backends.cpu.text import Assembler, Operand, literal, spell, suffix, vector_of
 from kvass.ir import BOOL, F64, I64, Constant, Op, Type
 
 _ROUNDER = 1.5 * 2.0**52
@@ -127,7 +127,9 @@ def _call_math(asm: Assembler, name: str, args: Sequence[Operand], lanes: int) -
     symbol, step = mathlib.routine(name, len(args))
 
     def call(parts: Sequence[Operand]) -> Operand:
-        return asm.call(symbol, vector_of("double", step), parts, "memory(none) nounwind willreturn")
+        return asm.call(
+            symbol, vector_of("double", step), parts, "memory(none) nounwind willreturn"
+        )
 
     if step == 1 and lanes == 1:
         return call(args)

@@ -34,7 +34,10 @@ def routine(name: str, arity: int) -> Routine:
     function, lanes = getattr(ctypes.CDLL(_SCALAR_LIBRARY), name), 1
     if name in _VECTORISED and sys.platform == "linux" and host_features().get("avx2"):
         try:
-            function, lanes = getattr(ctypes.CDLL("libmvec.so.1"), f"_ZGVdN4{'v' * arity}_{name}"), 4
+            function, lanes = (
+                getattr(ctypes.CDLL("libmvec.so.1"), f"_ZGVdN4{'v' * arity}_{name}"),
+                4,
+            )
         except (OSError, AttributeError):
             pass  # an older glibc has fewer of them
     llvm.add_symbol(f"kvass_{name}", ctypes.cast(function, ctypes.c_void_p).value)

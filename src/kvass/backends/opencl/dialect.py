@@ -1,6 +1,6 @@
 """OpenCL C 1.2."""
 
-from kvass.devices.cfamily import Dialect
+from kvass.backends.cfamily import Dialect
 from kvass.ir import BOOL, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64
 
 OPENCL = Dialect(

@@ -3,9 +3,9 @@
 import llvmlite.binding as llvm
 import numpy as np
 
-from kvass.devices.base import Device, DeviceInfo, Kernel, Memory
-from kvass.devices.cpu import threads
-from kvass.devices.cpu.kernel import CpuKernel
+from kvass.backends.base import Device, DeviceInfo, Kernel, Memory
+from kvass.backends.cpu import threads
+from kvass.backends.cpu.kernel import CpuKernel
 from kvass.ir import Function
 
 _MAX_SCRATCH = 4 << 30

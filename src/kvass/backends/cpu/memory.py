@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from kvass.devices.cpu.arithmetic import unpack
-from kvass.devices.cpu.text import Assembler, Operand, literal, spell, suffix, vector_of
+from kvass.backends.cpu.arithmetic import unpack
+from kvass.backends.cpu.text import Assembler, Operand, literal, spell, suffix, vector_of
 from kvass.ir import BOOL, I32, I64, U8, Field, Op, Type, number
 
 
@@ -57,7 +57,12 @@ def _strided(
 
 
 def _scattered(
-    asm: Assembler, field: Field, records: Operand, mask: Operand, type: Type, values: Operand | None
+    asm: Assembler,
+    field: Field,
+    records: Operand,
+    mask: Operand,
+    type: Type,
+    values: Operand | None,
 ) -> Operand | None:
     lanes = type.lanes
     active = unpack(asm, mask, lanes)
@@ -73,7 +78,9 @@ def _scattered(
     aligned = pointer(asm, asm.binary("and", exact, literal(places, -4)), 0, lanes)
     byte = asm.binary("and", asm.cast("trunc", exact, spell(words)), literal(words, 3))
     shift = asm.binary("shl", byte, literal(words, 3))
-    return asm.cast("trunc", asm.binary("lshr", _gather(asm, aligned, active, words), shift), spell(type))
+    return asm.cast(
+        "trunc", asm.binary("lshr", _gather(asm, aligned, active, words), shift), spell(type)
+    )
 
 
 def _gather(asm: Assembler, places: Operand, active: Operand, type: Type) -> Operand:

@@ -11,10 +11,10 @@ from functools import partial
 from time import perf_counter
 
 from kvass import passes
-from kvass.devices.base import Kernel, LaunchRecord, Memory
-from kvass.devices.cpu import threads
-from kvass.devices.cpu.jit import NativeCode
-from kvass.devices.cpu.mathlib import host_features
+from kvass.backends.base import Kernel, LaunchRecord, Memory
+from kvass.backends.cpu import threads
+from kvass.backends.cpu.jit import NativeCode
+from kvass.backends.cpu.mathlib import host_features
 from kvass.errors import DeviceError
 from kvass.ir import Function, Launch, reachable, walk
 from kvass.ir.runtime import NO_FAILURE
@@ -30,7 +30,9 @@ _WIDTHS = (4, 8, 16, 32)
 class _Variant:
     def __init__(self, item: Function, width: int) -> None:
         self.width = width
-        entries, self.sites = passes.lower_kernel(item, lanes=width, has_stack=True, chunks_at_once=64)
+        entries, self.sites = passes.lower_kernel(
+            item, lanes=width, has_stack=True, chunks_at_once=64
+        )
         self.code = NativeCode(entries, level=2 if width == 1 else 1)
         self.run = self.code.function(entries[0], holds_gil=False)
         ops = [op for function in reachable(entries) for op in walk(function.body)]
@@ -83,7 +85,9 @@ class CpuKernel(Kernel):
 
     def run_alone(self, memory: Memory, launch: LaunchRecord, first: int, stop: int) -> None:
         launch[Launch.recursion_limit] = min(launch[Launch.recursion_limit], self.scalar.deepest)
-        _run_workers(launch, [partial(self.scalar.run, launch.place, 0, first, stop, 1)], self.scalar)
+        _run_workers(
+            launch, [partial(self.scalar.run, launch.place, 0, first, stop, 1)], self.scalar
+        )
 
     def note_trial(self, speedup: float) -> None:
         self.speedups.append(speedup)
@@ -127,7 +131,12 @@ class _Job:
     """Hands out the items of one call in order, in chunks that shrink towards the end."""
 
     def __init__(
-        self, kernel: CpuKernel, launch: LaunchRecord, count: int, workers: int, forced: _Variant | None
+        self,
+        kernel: CpuKernel,
+        launch: LaunchRecord,
+        count: int,
+        workers: int,
+        forced: _Variant | None,
     ) -> None:
         self.kernel, self.launch, self.count = kernel, launch, count
         self.workers, self.forced = workers, forced
@@ -171,7 +180,9 @@ class _Job:
             kernel.note_trial(narrow / (len(chunk) - half) / (wide / half))
             return wide + narrow
         whole = len(chunk) // lanes.width * lanes.width if self.forced or kernel.lanes_win else 0
-        return self.run(lanes, worker, chunk[:whole]) + self.run(kernel.scalar, worker, chunk[whole:])
+        return self.run(lanes, worker, chunk[:whole]) + self.run(
+            kernel.scalar, worker, chunk[whole:]
+        )
 
     def run(self, variant: _Variant, worker: int, items: range) -> float:
         if not items or self.launch[Launch.lowest_failure] < items.start:

@@ -11,9 +11,9 @@ import numpy as np
 import pyopencl as cl
 
 from kvass import passes
-from kvass.devices.base import Device, DeviceInfo, Kernel, LaunchRecord, Memory
-from kvass.devices.cfamily import print_kernel, types_used
-from kvass.devices.opencl.dialect import OPENCL
+from kvass.backends.base import Device, DeviceInfo, Kernel, LaunchRecord, Memory
+from kvass.backends.cfamily import print_kernel, types_used
+from kvass.backends.opencl.dialect import OPENCL
 from kvass.errors import DeviceError
 from kvass.ir import F64, Function, Worker, reachable, walk
 
@@ -99,12 +99,16 @@ class OpenCLMemory(Memory):
     def upload(self, start: int, end: int) -> None:
         with self.device.driver() as queue:
             if start < end:
-                cl.enqueue_copy(queue, self.buffer, self.bytes(start, end), dst_offset=start - self.start)
+                cl.enqueue_copy(
+                    queue, self.buffer, self.bytes(start, end), dst_offset=start - self.start
+                )
 
     def download(self, start: int, end: int) -> None:
         with self.device.driver() as queue:
             if start < end:
-                cl.enqueue_copy(queue, self.bytes(start, end), self.buffer, src_offset=start - self.start)
+                cl.enqueue_copy(
+                    queue, self.bytes(start, end), self.buffer, src_offset=start - self.start
+                )
 
     def move(self, target: int, source: int, size: int) -> None:
         self._copy(self.buffer, target, self.buffer, source, size)
@@ -147,7 +151,9 @@ class OpenCLKernel(Kernel):
 
     def run(self, memory: Memory, launch: LaunchRecord, count: int) -> None:
         one_each = self.device.info.kind == "gpu" and not self.uses_arena
-        self._launch(memory, launch, range(count), count if one_each else min(count, memory.workers))
+        self._launch(
+            memory, launch, range(count), count if one_each else min(count, memory.workers)
+        )
 
     def run_alone(self, memory: Memory, launch: LaunchRecord, first: int, stop: int) -> None:
         self._launch(memory, launch, range(first, stop), 1)

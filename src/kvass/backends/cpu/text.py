@@ -88,7 +88,9 @@ class Assembler:
     def shuffle(self, x: Operand, y: Operand, indexes: Sequence[int], scalar: str) -> Operand:
         order = ", ".join(f"i32 {index}" for index in indexes)
         lanes = len(indexes)
-        return self.value(f"<{lanes} x {scalar}>", f"shufflevector {x}, {y}, <{lanes} x i32> <{order}>")
+        return self.value(
+            f"<{lanes} x {scalar}>", f"shufflevector {x}, {y}, <{lanes} x i32> <{order}>"
+        )
 
     def splat(self, scalar: Operand, lanes: int) -> Operand:
         single = self.from_lanes([scalar])

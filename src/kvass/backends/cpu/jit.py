@@ -6,8 +6,8 @@ from functools import cache
 
 import llvmlite.binding as llvm
 
-from kvass.devices.cpu.emitter import emit
-from kvass.devices.cpu.mathlib import host_features
+from kvass.backends.cpu.emitter import emit
+from kvass.backends.cpu.mathlib import host_features
 from kvass.ir import Function
 
 

@@ -1,0 +1,96 @@
+"""A call changes nothing until it succeeds, so whatever goes wrong can be met by trying again.
+
+The next attempt has more memory, or a program compiled for wider types, or runs only the items
+that failed, one at a time, to learn their exception.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+from kvass.backends.base import Device
+from kvass.errors import Error
+from kvass.heap.image import HeapFull, Image, Mismatch
+from kvass.launch import run
+from kvass.launch.family import Family, family_for
+from kvass.launch.program import Examples, Program
+from kvass.launch.request import Request
+
+
+class Attempts(ABC):
+    family: Family
+    program: Program
+    image: Image
+
+    def __init__(self) -> None:
+        self._unfit: list[Program] = []
+        self._just_compiled = False
+
+    @abstractmethod
+    def attempt(self, request: Request, suspect: int | None) -> Any:
+        """Sets `family`, `program` and `image` before anything can go wrong with them."""
+
+    @abstractmethod
+    def abandon_heap(self) -> None:
+        """The next attempt needs a new one."""
+
+    def choose_program(self, kernels: Sequence[Examples], *, resident: bool) -> Program:
+        found = self.family.find(self._unfit)
+        self._just_compiled = found is None
+        return found or self.family.compile(kernels, resident=resident)
+
+    def call(self, request: Request) -> Any:
+        self._unfit, self._just_compiled, suspect = [], False, None
+        while True:
+            try:
+                return self.attempt(request, suspect)
+            except run.ItemFailed as failure:
+                suspect = failure.index
+                continue
+            except Mismatch:
+                if self._just_compiled:
+                    raise Error("the arguments changed while the call was being compiled") from None
+                self._unfit.append(self.program)
+            except HeapFull as full:
+                self.family.sizing.grow_heap(self.image.memory, full.at_least)
+            except run.ArenaFull:
+                self.family.sizing.grow_arena()
+            except run.Relearn:
+                self.family.discard(self.program)
+            suspect = None
+            self.abandon_heap()
+
+
+class PlainCall(Attempts):
+    """Outside `resident`: everything is copied in for each attempt, and back if that succeeds."""
+
+    def __init__(self, device: Device, request: Request) -> None:
+        super().__init__()
+        self.family = family_for(device, request.key)
+
+    def abandon_heap(self) -> None:
+        pass  # each attempt has its own
+
+    def attempt(self, request: Request, suspect: int | None) -> Any:
+        examples = Examples(request.signature, [(request.function, request.columns)])
+        program = self.program = self.choose_program([examples], resident=False)
+        image = self.image = Image(program, self.family.sizing.acquire(request.count))
+        (entry,) = program.entries
+        try:
+            launch = run.Run(program, entry, image, request, image.mark())
+            roots = image.copy_roots(entry.index, program.roots(request.function))
+            columns = [
+                run.copy_column(image, entry, *column) for column in enumerate(request.columns)
+            ]
+            self.family.prefer(program)
+            return self.complete(launch, roots, columns, suspect)
+        finally:
+            self.family.device.release(image.memory)
+
+    def complete(self, launch: run.Run, roots: int, columns: list[int], suspect: int | None) -> Any:
+        """The arguments are in the heap, so the program fits them."""
+        run.require_distinct_items(launch.entry, launch.request.columns)
+        if launch.entry.writes_arrays:
+            launch.image.share_overlapping_arrays()
+        launch.launch(roots, columns, self.family.lessons, 0, suspect)
+        return launch.finish()
