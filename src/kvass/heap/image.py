@@ -34,10 +34,14 @@ class HeapFull(Exception):
         self.at_least = at_least
 
 
+CopierEntry = tuple[Callable[..., None], list[Site]]
+
+
 class CopierCode(Protocol):
     constants: tuple[Any, ...]
+    copied: int
 
-    def entry(self, name: str) -> tuple[Callable[..., None], list[Site]]: ...
+    def entry(self, name: str) -> CopierEntry: ...
 
 
 class Mark(NamedTuple):
@@ -133,11 +137,14 @@ class Image:
         return place
 
     def copy_roots(self, kernel: int, roots: tuple[Any, ...]) -> int:
-        return self._call(f"copy_roots_{kernel}", id(roots))
+        place = self._call(f"copy_roots_{kernel}", id(roots))
+        self.code.copied += self.state[State.length] - self.state[State.settled] + 10
+        return place
 
     def copy_column(
         self, kernel: int, position: int, objects: list[Any], count: int, owner: int
     ) -> int:
+        self.code.copied += count
         return self._call(f"copy_column_{kernel}_{position}", id(objects), count, owner)
 
     def refresh(self, live: Any) -> bool:
@@ -163,6 +170,7 @@ class Image:
 
     def make_results(self, kernel: int, place: int, count: int) -> list[Any]:
         """The new objects among them are empty until `write_back`."""
+        self.code.copied += count
         holder: list[list[Any]] = []
         self._call(f"make_results_{kernel}", place, count, id(holder))
         return holder[0]

@@ -151,7 +151,7 @@ class Builder:
         self.append(Op("fail", (), int(reason), self.trace))
 
     def fail_if(self, test: Value, reason: int) -> None:
-        with self.when(test):
+        with self.when(test, rare=True):
             self.fail(reason)
 
     def jump_if(self, test: Value, label: Label, *args: Value) -> None:
@@ -184,7 +184,7 @@ class Builder:
             self.forget_since(size)
 
     @contextmanager
-    def when(self, test: Value) -> Iterator[None]:
+    def when(self, test: Value, *, rare: bool = False) -> Iterator[None]:
         """The body runs if `test` holds, and must end in a terminator."""
         test = self.known.get(test, test)
         if number(test):
@@ -195,7 +195,7 @@ class Builder:
             self.learn(test, True)
             yield
         if body:
-            self._append_nest("when", (test,), None, body)
+            self._append_nest("when", (test,), "rarely" if rare else None, body)
             self.learn(test, False)
 
     @contextmanager
@@ -248,10 +248,8 @@ class Builder:
         for op in ops:
             self.append(op)
 
-    def _append_nest(
-        self, code: str, args: Sequence[Value], label: Label | None, body: list[Op]
-    ) -> Op:
-        op = Op(code, args, label)
+    def _append_nest(self, code: str, args: Sequence[Value], attr: Any, body: list[Op]) -> Op:
+        op = Op(code, args, attr)
         op.body = body
         self.append(op)
         return op

@@ -34,6 +34,8 @@ _EVALUATORS: dict[str, Callable[..., Any]] = {
     "neg": operator.neg,
     "abs": abs,
     "sqrt": math.sqrt,
+    "floor": lambda x: math.copysign(math.floor(x), x),
+    "trunc": lambda x: math.copysign(math.trunc(x), x),
     "copysign": math.copysign,
     "divide": operator.truediv,
     "floordiv": operator.floordiv,
@@ -208,6 +210,22 @@ def _extract(b: Builder, type: Type, x: Value) -> Value | None:
     return next(iter(operands(x, "embed")), None)
 
 
+def _pack(b: Builder, type: Type, lanes: Value) -> Value | None:
+    """Logic is cheaper on masks than on vectors, once one operand is a mask already."""
+    every = (1 << lanes.type.lanes) - 1
+    if isinstance(lanes, Constant):
+        return constant(type, every * lanes.value)
+    if mask := operands(lanes, "unpack"):
+        return mask[0]
+    if test := operands(lanes, "splat"):
+        return b.select(test[0], constant(type, every), 0)
+    if lanes.op and lanes.op.code in ("and", "or", "xor"):
+        if any(isinstance(part, Constant) or operands(part, "unpack") for part in lanes.op.args):
+            masks = (b.compute("pack", type, part) for part in lanes.op.args)
+            return b.compute(lanes.op.code, type, *masks)
+    return None
+
+
 _RULES: dict[str, Callable[..., Value | None]] = {
     "add": _add,
     "sub": _sub,
@@ -226,6 +244,7 @@ _RULES: dict[str, Callable[..., Value | None]] = {
     "select": _select,
     "convert": _convert,
     "bitcast": _bitcast,
+    "pack": _pack,
     "embed": _embed,
     "extract": _extract,
 }

@@ -80,7 +80,8 @@ class Op:
     `block` runs its body; a `jump` to its label continues after it.
     `loop` runs its body with its label's parameters set to its operands; `repeat`, which can only
     be the last operation of that body, runs it again. The way out is a jump to an outer block.
-    `when` runs its body if its operand is true, and otherwise goes on.
+    `when` runs its body if its operand is true, and otherwise goes on. Its attribute may say that
+    this happens rarely.
 
     A value is visible from its definition to the end of the body that holds it.
     """
@@ -158,6 +159,8 @@ class Variable:
     name: str
     type: Type
     per_worker: bool = False
+    is_spilled: bool = False
+    """It is seldom touched, and should not compete for registers."""
 
 
 class Extern(NamedTuple):

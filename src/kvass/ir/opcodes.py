@@ -39,6 +39,7 @@ OPCODES: dict[str, Opcode] = {
     **_group("neg abs floor ceil trunc rint", Opcode(Effect.PURE, 1)),
     "select": Opcode(Effect.PURE, 3),
     "sqrt": Opcode(Effect.PURE, 1, cost=10),
+    "hypot": Opcode(Effect.PURE, 2, cost=15),  # F64, within an ulp
     "divide": Opcode(Effect.PURE, 2, cost=10),  # floats
     "math": Opcode(Effect.PURE, None, cost=40),  # the C function that the attribute names
     # Machine integers: truncating division, a product's upper word, and signed overflow.

@@ -49,7 +49,7 @@ class Rewriter:
             return (b.compute(code, op.results[0].type, *args, attr=op.attr),)
         match code:
             case "when":
-                with b.when(args[0]):
+                with b.when(args[0], rare=bool(op.attr) or op.body[-1].code == "fail"):
                     self.body(op.body)
             case "block":
                 return self.block(op.attr, op.body)

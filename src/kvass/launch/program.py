@@ -14,16 +14,19 @@ from kvass import ir, passes
 from kvass.backends import base
 from kvass.backends.cpu.jit import NativeCode
 from kvass.heap.copier import Copier, holds_places
-from kvass.heap.image import collector_paused
+from kvass.heap.image import CopierEntry, collector_paused
 from kvass.heap.snapshot import Names
 from kvass.passes.failures import Site
 from kvass.python import classes, kernel
+from kvass.python.observe import is_method_like
+from kvass.python.types import UNSET
 from kvass.python.refusal import Restart
 from kvass.python.shapes import Shape
 from kvass.python.world import Lessons, World, reachable
 
 _compiler_lock = threading.RLock()
 _COMPILER_DEPTH = 50_000
+_WORTH_OPTIMISING_COPIER = 200_000
 
 
 @contextmanager
@@ -86,17 +89,22 @@ class Entry:
 
 
 class _HostCode:
+    """Made in a hurry at first, and made again with care once it has enough to do."""
+
     def __init__(self, entries: list[ir.Function]) -> None:
         self.entries = entries
+        self._builds: dict[int, tuple[NativeCode, dict[str, CopierEntry]]] = {}
 
-    @cached_property
-    def functions(self) -> dict[str, tuple[Callable[..., None], list[Site]]]:
-        with compiling():
-            entries, sites = passes.lower_host_code(self.entries)
-            self._code = NativeCode(entries, level=1)
-        return {
-            entry.name: (self._code.function(entry, holds_gil=True), sites) for entry in entries
-        }
+    def at_level(self, level: int) -> dict[str, CopierEntry]:
+        if level not in self._builds:
+            with compiling():
+                entries, sites = passes.lower_host_code(self.entries)
+                code = NativeCode(entries, level=level)
+            functions = {
+                each.name: (code.function(each, holds_gil=True), sites) for each in entries
+            }
+            self._builds.setdefault(level, (code, functions))
+        return self._builds[level][1]
 
 
 class Program:
@@ -115,6 +123,8 @@ class Program:
             passes.optimise(
                 world.finish([*items, *copier.common, *copier.rare]), wide=lessons.wide_integers
             )
+        self.copied = 0
+        """How many objects the copier has met, or is about to."""
         self.is_wide = lessons.wide_integers
         self.tracks_owners = bool(world.tracks_owners)
         self.constants = tuple(copier.constants.objects)
@@ -128,8 +138,8 @@ class Program:
         ]
         self._groups = {entry.name: group for group in groups for entry in group.entries}
 
-    def entry(self, name: str) -> tuple[Callable[..., None], list[Site]]:
-        return self._groups[name].functions[name]
+    def entry(self, name: str) -> CopierEntry:
+        return self._groups[name].at_level(1 if self.copied > _WORTH_OPTIMISING_COPIER else 0)[name]
 
     def broken_guards(self) -> list[Any]:
         return [guard.key for guard in self.guards if not guard.holds()]
@@ -169,6 +179,15 @@ def _try_to_infer(
     return world, copier
 
 
+def _data_names(shape: Shape) -> list[str]:
+    """Not methods, whose cells only say that no instance hides them."""
+    return [
+        name
+        for name, cell in shape.cells.items()
+        if cell.type != UNSET or not is_method_like(classes.find_attribute(shape.cls.__mro__, name))
+    ]
+
+
 def _names(world: World, shapes: list[Shape], device: base.Device) -> tuple[Names, Names]:
     """The attributes of host objects that the program reads, and those that it writes."""
     read: dict[Any, set[str]] = {list: {"contents"}} | {
@@ -179,7 +198,7 @@ def _names(world: World, shapes: list[Shape], device: base.Device) -> tuple[Name
         kind = shape.code or shape.python_class
         if kind is not tuple:
             read.setdefault(kind, set()).update(
-                ["contents"] if classes.is_library(shape.cls) else shape.cells
+                ["contents"] if classes.is_library(shape.cls) else _data_names(shape)
             )
         if shape.written:
             written.setdefault(kind, set()).update(shape.written)

@@ -150,30 +150,17 @@ def numpy_shift_right(x: Any, count: Any) -> Any:
     return cast(type(x), int(x) >> (int(count) if 0 <= count < 64 else 64))
 
 
+@inlined
 def hypot(x: float, y: float) -> float:
-    squares = x * x + y * y
-    if 1e-280 < squares < math.inf:
-        return machine("sqrt", squares)
-    return _scaled_hypot(x, y)
-
-
-@cold
-def _scaled_hypot(x: float, y: float) -> float:
-    if abs(x) == math.inf or abs(y) == math.inf:
-        return math.inf
-    scale = 2.0**600 if abs(x) < 1 and abs(y) < 1 else 2.0**-600
-    x, y = x * scale, y * scale
-    return machine("divide", machine("sqrt", x * x + y * y), scale)
+    return machine("hypot", x, y)
 
 
 def modulus(z: complex) -> float:
-    squares = z.real * z.real + z.imag * z.imag
-    if 1e-280 < squares < math.inf:
-        return machine("sqrt", squares)
-    result = _scaled_hypot(z.real, z.imag)
-    if result == math.inf and abs(z.real) != math.inf and abs(z.imag) != math.inf:
-        fail_like(abs, 1.7e308 + 1.7e308j)
-    return result
+    x, y = z.real, z.imag
+    if x * x + y * y == math.inf and hypot(x / 2, y / 2) * 2 == math.inf:
+        if abs(x) != math.inf and abs(y) != math.inf:
+            fail_like(abs, 1.7e308 + 1.7e308j)
+    return hypot(x, y)
 
 
 def numpy_modulus(z: Any) -> float:

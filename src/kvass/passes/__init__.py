@@ -7,6 +7,8 @@ from kvass.ir import Function, clone
 from kvass.passes.depth import limit_depth
 from kvass.passes.driver import drive
 from kvass.passes.failures import Site, lower_failures
+from kvass.passes.blunt import blunt_failures
+from kvass.passes.hypot import expand_hypot
 from kvass.passes.inline import inline
 from kvass.passes.integers import lower_integers
 from kvass.passes.lanes import widen
@@ -31,6 +33,7 @@ def optimise(entries: Sequence[Function], *, wide: bool) -> None:
         simplify(entries)
         prune(entries)
     simplify(entries)
+    expand_hypot(entries)
     lower_integers(entries, wide=wide)  # from here on there is no INT
     prune(entries)
     lay_out(entries)  # from here on every field has its offset
@@ -44,9 +47,19 @@ class Lowered(NamedTuple):
     sites: list[Site]
 
 
-def lower_kernel(item: Function, *, lanes: int, has_stack: bool, chunks_at_once: int) -> Lowered:
-    """The loop over items that one device runs. `item` is left as it was."""
-    item = widen(item, lanes) if lanes > 1 else clone(item)[0]
+def lower_kernel(
+    item: Function, *, lanes: int, explains: bool, has_stack: bool, chunks_at_once: int
+) -> Lowered:
+    """The loop over items that one device runs. `item` is left as it was.
+
+    Unless it `explains`, it reports which item failed, and not why.
+    """
+    (item,) = clone(item)
+    if not explains:
+        blunt_failures([item])
+        prune([item])
+    if lanes > 1:
+        item = widen(item, lanes)
     limit_depth(item)
     if not has_stack:
         remove_recursion(item)

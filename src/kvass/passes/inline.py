@@ -35,17 +35,18 @@ class _Inliner(Simplifier):
         super().__init__(writes)
         self.sizes, self.calls = sizes, calls
         self.growth = 0
-        self.copying = False
+        self.is_copying = False
 
     def rewrite(self, op: Op) -> Sequence[Value]:
-        if op.code != "call" or self.copying or not self.is_worthwhile(op):
+        if op.code != "call" or not self.is_worthwhile(op):
             return super().rewrite(op)
         callee = op.attr
         self.growth += self.sizes[callee]
         self.bind(callee.params, self.new(op.args))
-        self.caller, self.copying = op.trace, True
+        outer = self.caller, self.is_copying
+        self.caller, self.is_copying = self.caller + op.trace, True
         results = self.block(callee.exit, callee.body)
-        self.caller, self.copying = (), False
+        self.caller, self.is_copying = outer
         return results
 
     def is_worthwhile(self, call: Op) -> bool:
@@ -56,7 +57,7 @@ class _Inliner(Simplifier):
             return True
         if self.growth + size > _LARGEST_CALLER:
             return False
-        if self.calls[call.attr] == 1:
+        if self.calls[call.attr] == 1 and not self.is_copying:
             return True
         passes_record = any(operands(arg, "alloc") for arg in self.new(call.args))
         return size <= _WORTH_AN_ALLOCATION and (passes_record or _returns_new_record(call.attr))

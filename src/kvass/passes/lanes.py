@@ -67,9 +67,13 @@ def _declare(function: Function, plan: Uniformity, width: int) -> Function:
 class _Meeting:
     """Collects the lanes that have reached a label, and what each of them brought."""
 
-    def __init__(self, b: Builder, types: list[Type]) -> None:
+    def __init__(self, b: Builder, types: list[Type], spans_loop: bool) -> None:
         self.arrived = Variable("arrived", U32)
-        self.slots = [Variable("slot", type) for type in types]
+        # Truth values wait as masks, which is what they are nearly always wanted as.
+        self.slots = [
+            Variable("slot", U32 if type.scalar is BOOL else type, is_spilled=spans_loop)
+            for type in types
+        ]
         self.first = True
         for variable in (self.arrived, *self.slots):
             b.set(variable, 0)
@@ -183,18 +187,20 @@ class _Widener(Rewriter):
         if is_dead_end(op.body):
             b.fail_if(test, Reason.CANCELLED)
             return
+        is_rare = bool(op.attr) or op in self.plan.loop_exits
         if not varies:
-            with b.when(test):
+            with b.when(test, rare=is_rare):
                 self.body(op.body)
             self.mask = mask
             return
         with b.block() as self.idle:
-            with b.when(test):
+            with b.when(test, rare=is_rare):
                 self.mask = chosen
                 self.body(op.body)
             b.jump(self.idle)
         self.mask, self.idle = b.xor(mask, chosen), idle
-        b.jump_if(b.eq(self.mask, 0), idle)
+        with b.when(b.eq(self.mask, 0), rare=is_rare):
+            b.jump(idle)
 
     def carried_mask(self, label: Label) -> list[Value]:
         return [self.mask] if label in self.plan.leaky else []
@@ -219,19 +225,25 @@ class _Widener(Rewriter):
                 self.body(body)
             self.mask = label.params[-1] if leaky else mask
             return label.params[: len(types)]
-        meeting = self.meetings[old] = _Meeting(b, types)
+        meeting = self.meetings[old] = _Meeting(b, types, old in self.plan.after_loops)
         with b.block() as self.idle:
             self.body(body)
         del self.meetings[old]
         self.mask, self.idle = b.get(meeting.arrived) if leaky else mask, idle
         if leaky:
             b.jump_if(b.eq(self.mask, 0), idle)
-        return [b.get(slot) for slot in meeting.slots]
+        return [
+            b.get(slot) if slot.type is type else b.compute("unpack", type, b.get(slot))
+            for slot, type in zip(meeting.slots, types, strict=True)
+        ]
 
     def wait_at(self, meeting: _Meeting, values: list[Value]) -> None:
         b = self.b
         for slot, value in zip(meeting.slots, values, strict=True):
-            b.set(slot, value if meeting.first else self.blend(value, b.get(slot)))
+            if slot.type is not value.type:
+                b.set(slot, b.or_(b.get(slot), b.and_(b.compute("pack", U32, value), self.mask)))
+            else:
+                b.set(slot, value if meeting.first else self.blend(value, b.get(slot)))
         b.set(meeting.arrived, b.or_(b.get(meeting.arrived), self.mask))
         meeting.first = False
         b.jump(self.idle)

@@ -22,6 +22,11 @@ class Uniformity:
         """Labels that lanes may reach at different times. Early ones wait there, masked off."""
         self.leaky: set[Label] = set()
         """Blocks and loops that some lanes may leave, for a meeting further out."""
+        self.loop_exits: set[Op] = set()
+        """Each `when` that ends by leaving a loop."""
+        self.after_loops: set[Label] = set()
+        """Where those go."""
+        self._loops: set[Label] = set()
         self.functions = reachable([entry])[::-1]
         size = -1
         while size < (size := len(self.varying) + len(self.meetings) + len(self.leaky)):
@@ -38,8 +43,15 @@ class Uniformity:
             if op.code == "jump":
                 self._jump(op.attr, enclosing[enclosing.index(op.attr) + 1 :])
             elif op.code != "when" and op.body:
+                if op.code == "loop":
+                    self._loops.add(op.attr)
                 self._visit(op.body, [*enclosing, op.attr])
             elif op.body and not is_dead_end(op.body):
+                target = op.body[-1].attr
+                if target in enclosing and self._loops.intersection(
+                    enclosing[enclosing.index(target) :]
+                ):
+                    self.loop_exits.add(op)
                 self._visit(
                     op.body, [*enclosing, _DIVERGENCE] if op.args[0] in varying else enclosing
                 )
@@ -48,5 +60,7 @@ class Uniformity:
         if _DIVERGENCE in crossed or not self.meetings.isdisjoint(crossed):
             self.meetings.add(target)
             self.varying.update(target.params)
+        if self._loops.intersection(crossed):
+            self.after_loops.add(target)
         if target in self.meetings:
             self.leaky.update(crossed)

@@ -8,10 +8,11 @@ from __future__ import annotations
 import functools
 import types
 import typing
-from collections import deque
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from itertools import chain
-from operator import attrgetter
+from operator import attrgetter, eq
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -72,28 +73,20 @@ def is_method_like(class_attribute: Any) -> bool:
 
 
 def attribute_column(instances: Sequence[Any], name: str) -> list[Any]:
-    """The instances are of one class."""
+    """The instances are of one class. If none has the attribute, one MISSING may stand for all."""
     cls = type(instances[0])
     if cls is types.FunctionType:
         return [function_part(name, function) for function in instances]
     inherited = classes.find_attribute(cls.__mro__, name)
     if not hasattr(cls, "__getattr__"):
-        try:
-            column = list(map(attrgetter(name), instances))
-        except AttributeError:
-            pass
-        else:
-            if not is_method_like(inherited):
-                return column
-            if isinstance(inherited, types.FunctionType) and _all_bound(
-                column, instances, inherited
-            ):
+        found = map(attrgetter(name), instances)
+        if isinstance(inherited, types.FunctionType):
+            if all(map(eq, found, map(functools.partial(types.MethodType, inherited), instances))):
                 return [MISSING]
+        elif not is_method_like(inherited):
+            with suppress(AttributeError):
+                return list(found)
     return [own_attribute(name, instance) for instance in instances]
-
-
-def _all_bound(methods: list[Any], instances: Sequence[Any], function: Any) -> bool:
-    return methods == list(map(functools.partial(types.MethodType, function), instances))
 
 
 def _grouped(objects: Sequence[Any], key: Callable[[Any], Any]) -> dict[Any, Sequence[Any]]:
@@ -123,7 +116,7 @@ def _is_supported(dtype: np.dtype[Any]) -> bool:
 class Observer:
     def __init__(self, world: World) -> None:
         self.world = world
-        self._pending: deque[tuple[Shape | Cell, str, Sequence[Any]]] = deque()
+        self._pending: dict[tuple[Shape | Cell, str], list[Any]] = defaultdict(list)
         self._shape_of: dict[int, Shape] = {}
         self._inline: dict[type, tuple[str, ...] | None] = {}
         self._inlined: dict[type, list[Any]] = {}
@@ -131,11 +124,11 @@ class Observer:
 
     def observe(self, cell: Cell, objects: Sequence[Any]) -> None:
         """Widen `cell` to hold the objects, and the cells of what they reach likewise."""
-        self._pending.append((cell, "", objects))
+        self._pending[cell, ""] = list(objects)
         while self._pending:
-            holder, name, objects = self._pending.popleft()
+            holder, name = key = next(iter(self._pending))
             self._int_bounds = (0, 0)
-            type = self._type_of(objects, 0)
+            type = self._type_of(self._pending.pop(key), 0)
             cell = holder if isinstance(holder, Cell) else holder.root.cells[name]
             observe_into(cell, type, self._int_bounds)
 
@@ -249,9 +242,8 @@ class Observer:
         if unseen := self._unseen(objects)[0]:
             self._shape_of |= dict.fromkeys(map(id, unseen), shape)
             shape.live += unseen
-            self._pending.extend(
-                (shape, name, attribute_column(unseen, name)) for name in shape.cells
-            )
+            for name in shape.cells:
+                self._pending[shape, name] += attribute_column(unseen, name)
         return t.Ref(shape)
 
     def _containers(self, cls: type, objects: Sequence[Any]) -> t.Type:
@@ -264,7 +256,7 @@ class Observer:
             buffer = shape.cells[name].type
             assert isinstance(buffer, t.Ref)
             if contents := list(chain.from_iterable(map(read, unseen))):
-                self._pending.append((buffer.shape, "item", contents))
+                self._pending[buffer.shape.root, "item"] += contents
         return t.Ref(shape)
 
     def _inline_names(self, cls: type, objects: Sequence[Any]) -> tuple[str, ...] | None:

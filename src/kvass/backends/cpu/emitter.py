@@ -31,7 +31,11 @@ class _Module:
         )
         self.worker_slots = {variable: 8 * index for index, variable in enumerate(shared)}
         self.declarations: dict[str, str] = {}
-        self.metadata = ['!0 = !{!"fields"}', "!1 = !{}"]
+        self.metadata = [
+            '!0 = !{!"fields"}',
+            "!1 = !{}",
+            '!2 = !{!"branch_weights", i32 1, i32 50}',
+        ]
         self.alias_classes: dict[Field | Variable, int] = {}
 
     def text(self) -> str:
@@ -127,9 +131,16 @@ class _Function:
                 ]
             case "get":
                 type = spell(op.attr.type)
-                return [asm.value(type, f"load {type}, {self.variable(op.attr)}")]
+                return [
+                    asm.value(
+                        type,
+                        f"load {'volatile ' * op.attr.is_spilled}{type}, {self.variable(op.attr)}",
+                    )
+                ]
             case "set":
-                asm.do(f"store {args[0]}, {self.variable(op.attr)}")
+                asm.do(
+                    f"store {'volatile ' * op.attr.is_spilled}{args[0]}, {self.variable(op.attr)}"
+                )
             case "fence":
                 asm.do('fence syncscope("singlethread") seq_cst')
             case "atomic_add" | "atomic_min":
@@ -154,7 +165,7 @@ class _Function:
 
     def when(self, op: Op, test: Operand) -> None:
         inside, after = self.asm.fresh("b"), self.asm.fresh("b")
-        self.asm.do(f"br {test}, label %{inside}, label %{after}")
+        self.asm.do(f"br {test}, label %{inside}, label %{after}{', !prof !2' if op.attr else ''}")
         self.start(inside)
         self.body(op.body)
         self.start(after)

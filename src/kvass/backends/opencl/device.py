@@ -133,7 +133,9 @@ class OpenCLMemory(Memory):
 class OpenCLKernel(Kernel):
     def __init__(self, device: OpenCLDevice, item: Function) -> None:
         self.device = device
-        (entry,), self.sites = passes.lower_kernel(item, lanes=1, has_stack=False, chunks_at_once=1)
+        (entry,), self.sites = passes.lower_kernel(
+            item, lanes=1, explains=True, has_stack=False, chunks_at_once=1
+        )
         if F64 in types_used(entry) and not device.info.doubles:
             raise DeviceError(
                 f"{device.info.name}, {device.info.model}, has no doubles, which Python's floats "
