@@ -11,6 +11,8 @@ from kvass.ir import I32, Field, Function, Launch
 from kvass.ir.runtime import TRACE_LENGTH, WORD
 from kvass.passes.failures import Site
 
+_INTS, _WORDS = ctypes.c_int32 * 256, ctypes.c_int64 * 128
+
 
 @dataclass(frozen=True)
 class DeviceInfo:
@@ -32,16 +34,18 @@ class Record:
 
     def __init__(self, place: int) -> None:
         self.place = place
-
-    def _word(self, field: Field) -> ctypes.c_int32 | ctypes.c_int64:
-        word = ctypes.c_int32 if field.type is I32 else ctypes.c_int64
-        return word.from_address(self.place + (field.offset or 0))
+        self._ints, self._words = _INTS.from_address(place), _WORDS.from_address(place)
 
     def __getitem__(self, field: Field) -> int:
-        return self._word(field).value
+        offset = field.offset or 0
+        return self._ints[offset >> 2] if field.type is I32 else self._words[offset >> 3]  # type: ignore[no-any-return]
 
     def __setitem__(self, field: Field, value: int) -> None:
-        self._word(field).value = value
+        offset = field.offset or 0
+        if field.type is I32:
+            self._ints[offset >> 2] = value
+        else:
+            self._words[offset >> 3] = value
 
 
 class LaunchRecord(Record):

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import ctypes
 from functools import cache
 from typing import Any
+
+import numpy as np
 
 from kvass import ir
 from kvass.ir import I32, I64, Builder, Operand, Value
@@ -84,6 +87,12 @@ def slot(b: Builder, items: Value, index: Operand) -> Value:
 
 def has_one_reference(b: Builder, object: Value) -> Value:
     return b.eq(peek(b, object, 0, I32), 1)
+
+
+def addresses(objects: list[Any]) -> np.ndarray:
+    """The `id` of each item, straight from the list's own array."""
+    items = ctypes.c_void_p.from_address(id(objects) + HEADER + 8).value
+    return np.frombuffer(ctypes.string_at(items or 0, 8 * len(objects)), np.int64)
 
 
 class Constants:

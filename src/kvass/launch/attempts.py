@@ -48,7 +48,9 @@ class Attempts(ABC):
                 suspect = failure.index
                 continue
             except Mismatch:
-                if self._just_compiled:
+                if self._just_compiled and self.program.is_from_sample:
+                    self.family.lessons.scans_everything = True
+                elif self._just_compiled:
                     raise Error("the arguments changed while the call was being compiled") from None
                 self._unfit.append(self.program)
             except HeapFull as full:

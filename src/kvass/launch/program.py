@@ -125,6 +125,7 @@ class Program:
             )
         self.copied = 0
         """How many objects the copier has met, or is about to."""
+        self.is_from_sample = world.observer.has_sampled
         self.is_wide = lessons.wide_integers
         self.tracks_owners = bool(world.tracks_owners)
         self.constants = tuple(copier.constants.objects)

@@ -9,6 +9,7 @@ import numpy as np
 from kvass import ir
 from kvass.backends.base import LaunchRecord, Record
 from kvass.errors import Error, RaceError
+from kvass.heap import cpython
 from kvass.heap.image import HeapFull, Image, Mark, collector_paused
 from kvass.heap.ledger import SHARED
 from kvass.ir import Launch, Reason
@@ -68,10 +69,7 @@ def require_distinct_items(entry: Entry, columns: Sequence[Column]) -> None:
     if entry.writes_item_at is None:
         return
     lists = [column for column in columns if isinstance(column, list)]
-    addresses = np.concatenate(
-        [np.fromiter(map(id, column), np.int64, len(column)) for column in lists]
-    )
-    ordered = np.sort(addresses)
+    ordered = np.sort(np.concatenate(list(map(cpython.addresses, lists))))
     if not (ordered[1:] == ordered[:-1]).any():
         return
     first_use: dict[int, int] = {}

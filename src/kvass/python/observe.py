@@ -6,6 +6,7 @@ Attributes are only looked at once the program reads them, so the rest may hold 
 from __future__ import annotations
 
 import functools
+import random
 import types
 import typing
 from collections import defaultdict
@@ -30,6 +31,7 @@ from kvass.python.shapes import Cell, Shape, observe_into
 if TYPE_CHECKING:
     from kvass.python.world import World
 
+_LARGEST_SAMPLE = 10_000
 _MOST_INLINE_FIELDS = 6
 _MOST_TUPLE_LENGTHS = 4
 _DEEPEST_TUPLE = 6
@@ -116,6 +118,7 @@ def _is_supported(dtype: np.dtype[Any]) -> bool:
 class Observer:
     def __init__(self, world: World) -> None:
         self.world = world
+        self.has_sampled = False
         self._pending: dict[tuple[Shape | Cell, str], list[Any]] = defaultdict(list)
         self._shape_of: dict[int, Shape] = {}
         self._inline: dict[type, tuple[str, ...] | None] = {}
@@ -128,9 +131,15 @@ class Observer:
         while self._pending:
             holder, name = key = next(iter(self._pending))
             self._int_bounds = (0, 0)
-            type = self._type_of(self._pending.pop(key), 0)
+            type = self._type_of(self._sample(self._pending.pop(key)), 0)
             cell = holder if isinstance(holder, Cell) else holder.root.cells[name]
             observe_into(cell, type, self._int_bounds)
+
+    def _sample(self, objects: list[Any]) -> list[Any]:
+        if len(objects) <= _LARGEST_SAMPLE or self.world.lessons.scans_everything:
+            return objects
+        self.has_sampled = True
+        return [*random.Random(0).sample(objects, _LARGEST_SAMPLE), objects[0], objects[-1]]
 
     def cell(self, shape: Shape, name: str) -> Cell:
         if name not in shape.cells:

@@ -37,6 +37,8 @@ class Lessons:
     """Classes whose `__init__` needs a real record from the start."""
     changing: set[Hashable] = field(default_factory=set)
     """Globals and class attributes that are not constant."""
+    scans_everything: bool = False
+    """A sample of a long list has missed one of its types."""
     wide_integers: bool = False
     powers_change_type: bool = False
     """A negative exponent has made a float of an int, or a fractional one a complex of a float."""
