@@ -28,7 +28,13 @@ def test_identity_sharing_and_cycles_are_kept(everywhere):
         made = Vec(1, 2)
         loop = [made, made]
         loop.append(loop)
-        return body, body.friend.friend is body, body.position is body.friend.position, body.position, loop
+        return (
+            body,
+            body.friend.friend is body,
+            body.position is body.friend.position,
+            body.position,
+            loop,
+        )
 
     shared = Vec(0.5, 1.0)
     bodies = [Body(shared if n < 3 else Vec(n, n)) for n in range(8)]
@@ -48,7 +54,10 @@ def test_changes_go_to_the_same_objects(everywhere):
     bodies = [Body(Vec(n, n / 2)) for n in range(8)]
     parts = [(body.position, body.log, body.position.y) for body in bodies]
     check(move, bodies)
-    assert all(b.position is p and b.log is log and p.y is y for b, (p, log, y) in zip(bodies, parts, strict=True))
+    assert all(
+        b.position is p and b.log is log and p.y is y
+        for b, (p, log, y) in zip(bodies, parts, strict=True)
+    )
 
 
 def test_a_failed_call_changes_nothing(everywhere):
@@ -115,7 +124,10 @@ def test_a_float32_field_stays_one():
 
 
 def test_arenas_and_the_heap_grow(each_device):
-    check(lambda n: sum([i * 0.5 for i in range(n)][::7]), [10, 3_000_000 if each_device == "scalar" else 50_000])
+    check(
+        lambda n: sum([i * 0.5 for i in range(n)][::7]),
+        [10, 3_000_000 if each_device == "scalar" else 50_000],
+    )
     found = kvass.map(lambda n: list(range(n)), [200_000, 3])
     assert found == [list(range(200_000)), [0, 1, 2]]
 
@@ -133,9 +145,11 @@ def test_nothing_leaks():
     position = Vec(1.5, 2.5)
     bodies = [Body(position) for _ in range(4)]
     kvass.map(touch, bodies)
+    gc.collect()
     counts = [sys.getrefcount(each) for each in (position, position.x, bodies[0], Vec)]
     for _ in range(20):
         kvass.map(touch, bodies)
+    gc.collect()
     assert [sys.getrefcount(each) for each in (position, position.x, bodies[0], Vec)] == counts
     watcher = weakref.ref(position)
     del position, bodies

@@ -81,8 +81,18 @@ def test_virtual_and_duck_typed_calls():
 def test_construction_class_methods_and_isinstance():
     def build(cls):
         shape = cls.unit()
-        tests = isinstance(shape, Rectangle), isinstance(shape, Circle | Loud), type(shape) is Square
-        return shape, tests, cls.double(shape.area()), hasattr(shape, "radius"), getattr(shape, "width", None)
+        tests = (
+            isinstance(shape, Rectangle),
+            isinstance(shape, Circle | Loud),
+            type(shape) is Square,
+        )
+        return (
+            shape,
+            tests,
+            cls.double(shape.area()),
+            hasattr(shape, "radius"),
+            getattr(shape, "width", None),
+        )
 
     check(build, [Circle, Rectangle, Square])
 
@@ -207,7 +217,12 @@ def test_dataclasses():
     def use(n):
         task = Task(n, boost=n % 2)
         task.tags.append(n)
-        return task, Task(2, "x", [1]) < task, task == Task(n, "y", [n]), Size(width=n) == Size(width=2, height=1)
+        return (
+            task,
+            Task(2, "x", [1]) < task,
+            task == Task(n, "y", [n]),
+            Size(width=n) == Size(width=2, height=1),
+        )
 
     check(use, range(5))
 
@@ -233,7 +248,13 @@ Triple = namedtuple("Triple", "a b c")
 def test_named_tuples():
     def use(pair):
         left, right = pair
-        return pair.flipped(), Pair(left), Triple(*pair, c=pair[-1]).c, pair < (1, right), pair + (1,)  # noqa: RUF005
+        return (
+            pair.flipped(),
+            Pair(left),
+            Triple(*pair, c=pair[-1]).c,
+            pair < (1, right),
+            pair + (1,),
+        )  # noqa: RUF005
 
     check(use, [Pair(n, n / 4) for n in range(4)])
 
@@ -257,8 +278,22 @@ class Level(IntEnum):
 
 def test_enumerations():
     def use(planet, level):
-        facts = planet.name, planet.value, planet.gravity, planet == Planet.MARS, [p.mass for p in Planet]
-        return facts, level + 1, level > Level.LOW, level == 5, Level(6 - level), [10] * level, {planet: 1}
+        facts = (
+            planet.name,
+            planet.value,
+            planet.gravity,
+            planet == Planet.MARS,
+            [p.mass for p in Planet],
+        )
+        return (
+            facts,
+            level + 1,
+            level > Level.LOW,
+            level == 5,
+            Level(6 - level),
+            [10] * level,
+            {planet: 1},
+        )
 
     check(use, [*Planet, *Planet], [Level.LOW, Level.HIGH, Level.HIGH, Level.LOW])
     check_each(Level, zip(range(7)))

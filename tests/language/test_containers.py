@@ -39,7 +39,7 @@ def test_list_methods():
         xs += (5, 6)
         xs.remove(9)
         xs.reverse()
-        copy = xs.copy() * 2 + [xs.pop(), xs.index(4), xs.count(1)]
+        copy = xs.copy() * 2 + [xs.pop(), xs.index(5), xs.count(1)]
         del xs[0]
         return alias, copy, 6 in xs, xs < copy, xs == alias, [xs] * 2
 
@@ -89,7 +89,18 @@ def test_nested_comprehensions_make_separate_rows():
 
 def test_tuples_of_any_length():
     rows = [tuple(range(n)) for n in (0, 1, 2, 3, 5, 40)]
-    check(lambda xs: (xs, len(xs), xs + (1,), xs[1:], xs < (0, 1, 3), tuple(x * 2 for x in xs), 2 in xs), rows)  # noqa: RUF005
+    check(
+        lambda xs: (
+            xs,
+            len(xs),
+            xs + (1,),
+            xs[1:],
+            xs < (0, 1, 3),
+            tuple(x * 2 for x in xs),
+            2 in xs,
+        ),
+        rows,
+    )  # noqa: RUF005
 
 
 def test_a_list_may_grow_while_it_is_iterated():
@@ -120,7 +131,14 @@ def test_building_dicts():
             counts[i * i % 23] = counts.get(i * i % 23, 0) + 1
             groups.setdefault("odd" if i % 2 else "all", []).append(i)
         inverse = {count: key for key, count in counts.items()}
-        return counts, groups, inverse, sum(counts.values()), list(counts.keys()), counts == dict(counts)
+        return (
+            counts,
+            groups,
+            inverse,
+            sum(counts.values()),
+            list(counts.keys()),
+            counts == dict(counts),
+        )
 
     check(tally, [0, 1, 5, 60])
 
@@ -134,7 +152,13 @@ def test_the_items_own_dict_is_written_back():
 
 def test_strings():
     def study(word):
-        tests = word == "call", word < "m", "al" in word, word.startswith(("c", "π")), word.endswith("t")
+        tests = (
+            word == "call",
+            word < "m",
+            "al" in word,
+            word.startswith(("c", "π")),
+            word.endswith("t"),
+        )
         built = "-".join(reversed(word)) + word * 2 + chr(960 + len(word))
         return tests, built, word.find("l"), word.count("l"), [ord(c) for c in word], bool(word)
 

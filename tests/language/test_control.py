@@ -71,7 +71,10 @@ def test_unbound_variables():
 
 def test_short_circuits_give_their_operand():
     values = [0, 2, 0.0, None, "", "a", (), (1,)]
-    check_each(lambda a, b: (a and b, a or b, not a, b if a else a), [(a, b) for a in values for b in values])
+    check_each(
+        lambda a, b: (a and b, a or b, not a, b if a else a),
+        [(a, b) for a in values for b in values],
+    )
 
 
 def test_chained_comparisons_evaluate_once():
@@ -114,7 +117,11 @@ def test_recursion_inside_loops_with_lists():
     def permutations(items):
         if len(items) <= 1:
             return [items]
-        return [[x, *rest] for i, x in enumerate(items) for rest in permutations(items[:i] + items[i + 1 :])]
+        return [
+            [x, *rest]
+            for i, x in enumerate(items)
+            for rest in permutations(items[:i] + items[i + 1 :])
+        ]
 
     check(lambda n: permutations(list(range(n))), range(5))
 
@@ -134,7 +141,10 @@ def test_arguments():
     def forward(*args, **kwargs):
         return blend(*args, **kwargs)
 
-    check(lambda n: (blend(n, d=1), blend(n, 1, 2, 3, 4, e=(0, n), d=2), forward(*(n, n), c=1, d=0)), range(4))
+    check(
+        lambda n: (blend(n, d=1), blend(n, 1, 2, 3, 4, e=(0, n), d=2), forward(*(n, n), c=1, d=0)),
+        range(4),
+    )
     check_raises(lambda n: blend(n), range(4))
     check_raises(lambda n: blend(n, d=1, f=2), range(4))
 
@@ -247,7 +257,9 @@ def test_match():
         return "other"
 
     points = [Point(0, 5), Point(6, 0), Point(4, 4), Point(1, 1)]
-    check(classify, [None, False, 1, 7, 2.5, *Colour, *points, (1, 2), [3, 4], [5], [], "word", "ab"])
+    check(
+        classify, [None, False, 1, 7, 2.5, *Colour, *points, (1, 2), [3, 4], [5], [], "word", "ab"]
+    )
 
 
 class TooBig(Exception):
@@ -304,7 +316,7 @@ def test_tracebacks_pass_through_calls_and_recursion():
         lambda x: (1, 2)[x],
         lambda x: len(x or x) if x is None else 0,
         lambda x: x() if x is None else 0,
-        lambda x: [*x] if x is None else 0,
+        lambda x: list(x) if x is None else 0,
         lambda x: math.sqrt(x),
         lambda x: int(x),
         lambda x: missing if x is None else 0,  # noqa: F821

@@ -44,11 +44,15 @@ def test_products_modulo_anything_use_128_bits():
 
 
 def test_modular_inverse():
-    check_each(lambda a, m: pow(a, -1, m), itertools.product(range(-3, 9), [1, 7, 12, -9, 2**61 - 1]))
+    check_each(
+        lambda a, m: pow(a, -1, m), itertools.product(range(-3, 9), [1, 7, 12, -9, 2**61 - 1])
+    )
 
 
 def test_powers():
-    check_each(lambda a, b: (a**b, a**2, a**3, 2**b), itertools.product(range(-4, 5), range(-2, 30)), 1e-14)
+    check_each(
+        lambda a, b: (a**b, a**2, a**3, 2**b), itertools.product(range(-4, 5), range(-2, 30)), 1e-14
+    )
 
 
 def test_comparison_with_floats_is_exact():
@@ -59,7 +63,9 @@ def test_comparison_with_floats_is_exact():
 
 def test_truncation_of_floats():
     floats = [*FLOATS, 2.0**52 + 1, 2.0**63, 1.5e19, -(2.0**63), 2.5, 3.5]
-    check_each(lambda x: (int(x), math.floor(x), math.ceil(x), round(x), math.trunc(x)), zip(floats))
+    check_each(
+        lambda x: (int(x), math.floor(x), math.ceil(x), round(x), math.trunc(x)), zip(floats)
+    )
 
 
 def test_a_hash_wraps_across_statements_and_calls():
@@ -88,7 +94,13 @@ def test_a_mask_may_be_a_variable():
 
 @pytest.mark.parametrize(
     "fn",
-    [lambda n: n * n, lambda n: -n - n, lambda n: n << 40, lambda n: int(n * 1e30), lambda n: n + 10**30],
+    [
+        lambda n: n * n,
+        lambda n: -n - n,
+        lambda n: n << 40,
+        lambda n: int(n * 1e30),
+        lambda n: n + 10**30,
+    ],
 )
 def test_overflow_is_an_error_with_its_line(fn):
     with pytest.raises(OverflowError) as caught:
@@ -112,13 +124,20 @@ def test_bools_are_ints():
 
 def test_ints_and_floats_keep_their_types_in_a_mix():
     values = [0, -0.0, 3, 2.5, -7, 2**53 + 1, 2**63, 1e300]
-    check_each(lambda a, b: (a + b, -a, a * 1.0, a < b, max(a, b), abs(a)), itertools.product(values, values))
+    check_each(
+        lambda a, b: (a + b, -a, a * 1.0, a < b, max(a, b), abs(a)),
+        itertools.product(values, values),
+    )
 
 
 def test_counting_functions():
     rows = itertools.product(range(-1, 22, 2), range(-1, 9))
-    check_each(lambda n, k: (math.comb(n * 3, k), math.perm(n, k), math.lcm(n, k), math.factorial(k)), rows)
+    check_each(
+        lambda n, k: (math.comb(n * 3, k), math.perm(n, k), math.lcm(n, k), math.factorial(k)), rows
+    )
 
 
 def test_rounding_ints():
-    check_each(round, itertools.product([0, 5, 15, 25, -25, 149, 150, -151, 10**15 + 500], range(-4, 2)))
+    check_each(
+        round, itertools.product([0, 5, 15, 25, -25, 149, 150, -151, 10**15 + 500], range(-4, 2))
+    )

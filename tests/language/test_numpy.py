@@ -20,14 +20,34 @@ def crossed(values, dtype):
 def test_integers_wrap(dtype):
     info = np.iinfo(dtype)
     a, b = crossed([0, 1, 2, 7, 100, info.min, info.max, info.min // 2 + 3], dtype)
-    check(lambda a, b: (a + b, a - b, a * b, a // b, a % b, a / b, a & b, ~a, -a, abs(a), a < b), a, b)
-    check(lambda a, b: (a << b, a >> b, a ** (b & 7), a + 1, a * 0.5, int(a) - 1 if a > 0 else 0), a, b)
+    check(
+        lambda a, b: (a + b, a - b, a * b, a // b, a % b, a / b, a & b, ~a, -a, abs(a), a < b), a, b
+    )
+    check(
+        lambda a, b: (a << b, a >> b, a ** (b & 7), a + 1, a * 0.5, int(a) - 1 if a > 0 else 0),
+        a,
+        b,
+    )
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
 def test_floats_round_to_their_own_precision(dtype):
     a, b = crossed([0, -0.0, 0.1, -3.7, 6e-8, 60000, math.inf, math.nan], dtype)
-    check(lambda a, b: (a + b, a * b + a, a / b, a // b, a % b, a * 0.1, a < 0.1, np.sqrt(a), float(a)), a, b)
+    check(
+        lambda a, b: (
+            a + b,
+            a * b + a,
+            a / b,
+            a // b,
+            a % b,
+            a * 0.1,
+            a < 0.1,
+            np.sqrt(a),
+            float(a),
+        ),
+        a,
+        b,
+    )
 
 
 @pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
@@ -38,7 +58,14 @@ def test_complex_numbers(dtype):
 
 def test_promotion_follows_numpy():
     def mix(small, large, single, flag):
-        return small + large, small * single, large + single, flag + flag, flag * small, np.uint8(large)
+        return (
+            small + large,
+            small * single,
+            large + single,
+            flag + flag,
+            flag * small,
+            np.uint8(large),
+        )
 
     values = np.array([0, 1, 100, 127])
     check(mix, values.astype(np.int8), values * 3, values.astype(np.float32), values > 5)
@@ -49,7 +76,11 @@ def test_a_python_int_must_fit():
 
 
 def test_ufuncs_take_scalars():
-    check(lambda x: (np.exp(x), np.floor(x), np.arctan2(x, 2), np.log(-x), np.abs(x)), [0.5, 2.0, -3.25], rtol=1e-14)
+    check(
+        lambda x: (np.exp(x), np.floor(x), np.arctan2(x, 2), np.log(-x), np.abs(x)),
+        [0.5, 2.0, -3.25],
+        rtol=1e-14,
+    )
 
 
 GRID = np.arange(60.0).reshape(4, 3, 5) ** 1.5
@@ -69,7 +100,15 @@ def test_any_strides(name):
 
     def probe(plane, i):
         column = grid[:, 1, -1]
-        return plane[i % 3, -1], grid[i][2][0], sum(column[1:]), plane.T[0, 1], plane.shape, plane.size, len(column)
+        return (
+            plane[i % 3, -1],
+            grid[i][2][0],
+            sum(column[1:]),
+            plane.T[0, 1],
+            plane.shape,
+            plane.size,
+            len(column),
+        )
 
     check(probe, grid, range(4))
 
@@ -82,7 +121,11 @@ def test_index_errors():
 @pytest.mark.parametrize("align", [False, True])
 def test_structured_arrays(align):
     table = np.zeros(4, np.dtype([("id", "u1"), ("mass", "f8"), ("at", "i2", (2,))], align=align))
-    table["id"], table["mass"], table["at"] = [9, 8, 7, 6], [0.5, 1, 2, 4], np.arange(8).reshape(4, 2)
+    table["id"], table["mass"], table["at"] = (
+        [9, 8, 7, 6],
+        [0.5, 1, 2, 4],
+        np.arange(8).reshape(4, 2),
+    )
     found = kvass.map(lambda row: row["id"] * row["mass"] + row["at"][1] + table["mass"][0], table)
     assert found == [6.0, 11.5, 19.5, 31.5]
 
@@ -113,4 +156,6 @@ def test_a_read_only_array_stays_so():
 
 
 def test_arrays_of_objects_and_of_strings_are_iterables():
-    assert kvass.map(lambda x, s: x * len(s), np.array([1, 2.5], object), np.array(["ab", "c"])) == [2, 2.5]
+    assert kvass.map(
+        lambda x, s: x * len(s), np.array([1, 2.5], object), np.array(["ab", "c"])
+    ) == [2, 2.5]

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from kvass import ir
 from kvass.heap import cpython as py
 from kvass.heap import ledger
-from kvass.heap.inward import NO, YES, Reader, Way
-from kvass.heap.ledger import SHARED, Entry, Ledger, State
+from kvass.heap.inward import ALL_OWN, NO, NOBODY_OWNS, YES, Reader, Way
+from kvass.heap.ledger import Entry, Ledger, State
 from kvass.heap.outward import Writer
 from kvass.python import records, values
 from kvass.python import types as t
 from kvass.python.arrays import Descriptor
 from kvass.python.context import Context
 from kvass.python.kernel import Kernel
-from kvass.python.shapes import Cell, Fact, Shape
+from kvass.python.shapes import Fact, Shape
 from kvass.python.values import Value
 from kvass.python.world import Specialisation, World
 
@@ -84,6 +84,11 @@ class Copier:
             self._shapes.changed()
         return self._kinds.setdefault(shape, ledger.FIRST_SHAPE + len(self._kinds))
 
+    def is_followed(self, cx: Context, kernels: Sequence[Kernel], shape: Shape, name: str) -> bool:
+        """Whether an item that reaches this attribute counts as reaching what it holds."""
+        reaches = [cx.read(kernel.reach) for kernel in kernels]
+        return any(each.needs_owners and (shape, name) in each.attributes for each in reaches)
+
     def _switch(self, cx: Context, entry: ir.Value, cases: dict[int, Callable[[], None]]) -> None:
         kind = cx.b.load(Entry.kind, entry)
         with cx.join() as done:
@@ -126,7 +131,8 @@ class Copier:
         roots = Value(t.Ref(cx.read(captures.roots)), [cx.b.alloc(captures.roots.layout)])
         for index, slot in enumerate([kernel.function_slot, *captures.getters]):
             object = py.peek(cx.b, objects, py.TUPLE_ITEMS + 8 * index)
-            reader.copy_into(roots, slot, object, Way(ir.constant(ir.I64, SHARED), NO))
+            is_followed = self.is_followed(cx, [kernel], captures.roots, slot)
+            reader.copy_into(roots, slot, object, Way(ALL_OWN if is_followed else NOBODY_OWNS, NO))
         self.drain_in(cx)
         ledger.write(cx.b, State.result, roots.leaf)
 
@@ -143,40 +149,37 @@ class Copier:
         shape = cx.read(kernel.columns[position])
         column = records.new_buffer(cx, shape, count)
         holds_items = kernel.signature.columns[position] == "objects"
-        is_only_way = YES if holds_items and not self._is_reached_twice(cx, shape) else NO
+        is_only_way = self.is_only_way(cx, shape) if holds_items else NO
         has_records = any(
             isinstance(part, t.Ref | t.Array | t.Str)
             for part in t.parts_of(shape.cells["item"].type)
         )
+        cares = cx.read(kernel.reach).needs_owners
         Reader(cx, self).fill_buffer(
             column,
             py.list_items(cx.b, source),
             count,
-            lambda index: Way(index if holds_items else owner, is_only_way),
+            lambda index: Way((index if holds_items else owner) if cares else NOBODY_OWNS, is_only_way),
             lambda: self.drain_in(cx, only_if=has_records),  # while the item is still in the cache
         )
         ledger.write(cx.b, State.result, column.leaf)
 
-    def _is_reached_twice(self, cx: Context, column: Shape) -> bool:
-        """Whether the list of items could also be another column, or a list that the program reads."""
+    def is_only_way(self, cx: Context, buffer: Shape) -> ir.Value:
+        """The ledger does not know the list behind a column, so that list can be met twice.
 
-        def keys(buffer: Shape) -> set[object]:
-            return {
-                part.key
-                for part in t.parts_of(cx.read(buffer.cells["item"]).observed)
-                if isinstance(part, t.Ref | t.Array)
-            }
+        Then its items have one reference and still two ways lead to them.
+        """
 
-        others = [
-            shape for kernel in self.kernels for shape in kernel.columns if shape is not column
-        ]
-        for shape in self._current(cx, self._claimed):
-            others += [
-                part.shape.root
-                for cell in shape.cells.values()
-                if records.is_buffer(part := cell.type)
-            ]  # type: ignore[attr-defined]
-        return any(keys(column) & keys(other) for other in others)
+        def keys(shape: Shape) -> set[object]:
+            parts = t.parts_of(cx.read(shape.cell("item")).observed)
+            return {part.key for part in parts if isinstance(part, t.Ref | t.Array)}
+
+        rivals = [shape for kernel in self.kernels for shape in kernel.columns]
+        if buffer in rivals:
+            for shape in self._current(cx, self._claimed):
+                parts = (cell.type for cell in shape.cells.values())
+                rivals += [p.shape.root for p in parts if isinstance(p, t.Ref) and records.is_buffer(p)]
+        return NO if any(keys(buffer) & keys(each) for each in rivals if each is not buffer) else YES
 
     def _refresh(self, cx: Context, object: ir.Value) -> None:
         """Copy a resident object again, into the same record. Gives that, or zero, and its size."""
@@ -260,19 +263,12 @@ class Copier:
                         b.eq(reason, number), lambda slot=failure.slot: (make(slot), done.arrive())
                     )  # type: ignore[misc,func-returns-value]
 
-    def mark_lasting(self) -> bool:
-        """Records that a result or a host object can reach must outlive their item's arena.
-
-        Returns whether a host object can come to hold a reference that it did not start with.
-        """
-        changed = [
+    def mark_lasting(self) -> None:
+        """Records that a result or a host object can reach must outlive their item's arena."""
+        pending = [
             cell.type
-            for shape in self._claimed
-            if shape.root is shape
-            for cell in _written_cells(shape)
-        ]
-        pending = changed + [
-            cell.type for kernel in self.kernels for cell in kernel.results.cells.values()
+            for kernel in self.kernels
+            for cell in (*kernel.written_cells(), *kernel.results.cells.values())
         ]
         seen: set[Shape] = set()
         while pending:
@@ -283,7 +279,6 @@ class Copier:
                     seen.add(shape)
                     shape.layout.lasting = True
                     pending += [cell.type for cell in shape.cells.values()]
-        return any(map(holds_places, changed))
 
     def host_shapes(self) -> list[Shape]:
         return [shape for shape in self._claimed if shape.root is shape]
@@ -291,12 +286,6 @@ class Copier:
 
 def holds_places(type: t.Type) -> bool:
     return any(isinstance(part, t.Ref | t.Array) or part == t.STR for part in t.parts_of(type))
-
-
-def _written_cells(shape: Shape) -> Iterator[Cell]:
-    for name, cell in shape.cells.items():
-        if name in shape.written or ("contents" in shape.written and records.is_buffer(cell.type)):
-            yield cell
 
 
 def _drain(cx: Context, handle: Callable[[ir.Value], None]) -> None:

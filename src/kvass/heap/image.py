@@ -34,6 +34,17 @@ class HeapFull(Exception):
         self.at_least = at_least
 
 
+class TooWide(Exception):
+    """An int is too large to be held as a double, where ints and floats mix."""
+
+
+_SETBACKS: dict[int, type[Exception]] = {
+    MISMATCH: Mismatch,
+    STALE: Stale,
+    ir.Reason.ARENA_FULL: HeapFull,
+    ir.Reason.OVERFLOW: TooWide,
+}
+
 CopierEntry = tuple[Callable[..., None], list[Site]]
 
 
@@ -110,9 +121,7 @@ class Image:
         function(self._launch.place, *args)
         if failure := self._launch.failure(sites):
             self._launch[ir.Launch.lowest_failure] = NO_FAILURE
-            raise {MISMATCH: Mismatch, STALE: Stale, ir.Reason.ARENA_FULL: HeapFull}.get(
-                failure[0].reason or 0, Mismatch
-            )
+            raise _SETBACKS.get(failure[0].reason or 0, Mismatch)
         return self.state[State.result]
 
     @property
@@ -152,15 +161,6 @@ class Image:
         if record := self._call("refresh", id(live)):
             self.memory.upload(record, record + self.state[State.result_size])
         return bool(record)
-
-    @contextmanager
-    def passively(self, is_passive: bool) -> Iterator[None]:
-        """Copy objects without saying that any item reaches them."""
-        self.state[State.is_passive] = is_passive
-        try:
-            yield
-        finally:
-            self.state[State.is_passive] = False
 
     def settle(self, since: Mark) -> None:
         """Hand what has been copied over to the device, which may change it from now on."""

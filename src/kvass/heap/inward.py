@@ -14,7 +14,7 @@ import numpy as np
 from kvass import ir
 from kvass.heap import cpython as py
 from kvass.heap import ledger
-from kvass.heap.ledger import SHARED, Entry, State
+from kvass.heap.ledger import NOBODY, SHARED, Entry, State
 from kvass.library.dicts import Dict
 from kvass.python import arrays, calls, classes, intrinsics, observe, records, values
 from kvass.python import types as t
@@ -33,6 +33,7 @@ _DATA, _NDIM, _SHAPE, _STRIDES, _, _DTYPE, _FLAGS = range(py.HEADER, py.HEADER +
 _ALIGNED, _WRITEABLE = 0x100, 0x400
 _EQUAL = ir.constant(ir.I32, 2)
 
+ALL_OWN, NOBODY_OWNS = ir.constant(ir.I64, SHARED), ir.constant(ir.I64, NOBODY)
 YES, NO = ir.constant(ir.BOOL, True), ir.constant(ir.BOOL, False)
 
 
@@ -131,9 +132,7 @@ class Reader:
         )
 
     def _claim(self, object: ir.Value, kind: int, size: ir.Value, way: Way) -> list[ir.Value]:
-        owner = (
-            way.owner if self.cx.read(self.cx.world.tracks_owners) else ir.constant(ir.I64, SHARED)
-        )
+        owner = way.owner if self.cx.read(self.cx.world.tracks_owners) else ALL_OWN
         return list(
             self.b.call(
                 self.copier.ledger.claim,
@@ -171,7 +170,7 @@ class Reader:
         b, length = self.b, py.call(self.b, "PyUnicode_GetLength", object)
         size = b.mul(length, intrinsics.code_field(self.cx).type.size)
         place, is_new = self._claim(
-            object, ledger.TEXT, size, Way(ir.constant(ir.I64, SHARED), is_unique)
+            object, ledger.TEXT, size, Way(ALL_OWN, is_unique)
         )
         with b.if_(is_new):
             py.new(b, "PyUnicode_AsUCS4", object, place, length, ir.constant(ir.I32, 0))
@@ -271,7 +270,9 @@ class Reader:
         """An array that an item may write is copied, so that a failed call leaves it alone."""
         if not self.copier.shares_host_memory:
             return YES
-        return self.b.ne(way.owner, SHARED) if self.cx.read(self.cx.world.writes_arrays) else NO
+        if not self.cx.read(self.cx.world.writes_arrays):
+            return NO
+        return YES if self.copier.resident else self.b.ne(way.owner, SHARED)
 
     def fill(self, shape: Shape, entry: ir.Value) -> None:
         """Copy the contents of the object that an entry names into its record."""
@@ -288,23 +289,17 @@ class Reader:
             self._fill_sequence(record, object, owner)
         else:
             for name, cell in list(shape.cells.items()):
-                if _is_unread(cell):
+                if not cx.read(cell).is_read or _is_unread(cell):
                     continue
                 if shape.code:
-                    self.copy_into(
-                        record, name, self._function_part(object, shape.code, name), Way(owner, NO)
-                    )
-                else:
-                    inherited = classes.find_attribute(shape.cls.__mro__, name)
-                    is_own = inherited is MISSING or isinstance(
-                        inherited, types.MemberDescriptorType
-                    )
-                    self.copy_into(
-                        record,
-                        name,
-                        self._attribute(object, shape.cls, name),
-                        Way(owner, YES if is_own else NO),
-                    )
+                    part = self._function_part(object, shape.code, name)
+                    self.copy_into(record, name, part, Way(owner, NO))
+                    continue
+                inherited = classes.find_attribute(shape.cls.__mro__, name)
+                is_own = inherited is MISSING or isinstance(inherited, types.MemberDescriptorType)
+                is_followed = self.copier.is_followed(cx, self.copier.kernels, shape, name)
+                way = Way(owner if is_followed else NOBODY_OWNS, YES if is_own else NO)
+                self.copy_into(record, name, self._attribute(object, shape.cls, name), way)
 
     def _function_part(self, function: ir.Value, code: types.CodeType, name: str) -> ir.Value:
         b = self.b
@@ -332,9 +327,9 @@ class Reader:
         count = py.length(b, object)
         records.store(cx, sequence, "length", self._start(sequence, count))
         items = (py.list_items if sequence.type.python_class is list else py.tuple_items)(b, object)
-        self.fill_buffer(
-            records.load(cx, sequence, "elements"), items, count, lambda index: Way(owner, YES)
-        )
+        elements = records.load(cx, sequence, "elements")
+        way = Way(owner, self.copier.is_only_way(cx, records.shape_of(elements)))
+        self.fill_buffer(elements, items, count, lambda index: way)
 
     def fill_buffer(
         self, buffer: Value, items: ir.Value, count: ir.Value, way: Any, after_each: Any = None

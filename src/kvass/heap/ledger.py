@@ -12,7 +12,7 @@ from kvass.python.raising import MISMATCH, STALE
 SHARED = -1
 """As an owner: more than one item reaches the object. Otherwise the owner is the item's index."""
 NOBODY = -2
-"""As an owner: the object is only being kept resident, for the sake of another call."""
+"""As an owner: no kernel that cares about owners reaches the object this way."""
 
 TEXT, ARRAY, MADE_VALUE, FIRST_SHAPE = range(4)
 """Kinds of entry. A new object that is waiting for its contents has its shape's kind, negated."""
@@ -41,7 +41,6 @@ class State:
     """The entries before this one have been dealt with."""
     settled = fixed_field(layout, "settled", I64)
     """The records of the entries before this one are on the device, and may have changed there."""
-    is_passive = fixed_field(layout, "is_passive", I64)
     top = fixed_field(layout, "top", REF)
     end = fixed_field(layout, "end", REF)
     result = fixed_field(layout, "result", I64)
@@ -161,7 +160,6 @@ class Ledger:
         """
         function, b = define("claim", [I64, ir.I32, I64, I64, BOOL], [REF, BOOL])
         object, kind, size, owner, is_unique = function.params
-        is_passive = b.ne(read(b, State.is_passive), 0)
         with b.block(REF) as unseen:
             b.jump_if(is_unique, unseen, ir.constant(REF, 0))
             slot, index = b.call(self.find, object)
@@ -169,7 +167,7 @@ class Ledger:
             entry = entry_at(b, index)
             b.fail_if(b.ne(b.load(Entry.kind, entry), kind), MISMATCH)
             record, earlier = b.load(Entry.record, entry), b.load(Entry.owner, entry)
-            with b.if_(b.not_(b.any_of([b.eq(earlier, owner), b.eq(earlier, SHARED), is_passive]))):
+            with b.if_(b.all_of([b.ne(earlier, owner), b.ne(earlier, SHARED), b.ne(owner, NOBODY)])):
                 b.fail_if(b.lt(index, read(b, State.settled)), STALE)
                 now = b.select(b.eq(earlier, NOBODY), owner, SHARED)
                 b.store(Entry.owner, entry, now)
@@ -177,7 +175,6 @@ class Ledger:
             b.jump(function.exit, record, ir.constant(BOOL, False))
         record = b.alloc(BYTES, size)
         keep_alive(b, object)
-        owner = b.select(b.and_(is_passive, b.ne(owner, SHARED)), NOBODY, owner)
         b.call(self.add, object, record, kind, owner, unseen.params[0])
         b.jump(function.exit, record, ir.constant(BOOL, True))
         return function

@@ -229,7 +229,7 @@ class Writer:
                     self._replace_contents(shape, object, columns)
                 else:
                     self._set_attribute(
-                        object, name, records.load(cx, record, name, may_be_opaque=True)
+                        object, name, records.load_as_stored(cx, record, name)
                     )
 
     def _replace_contents(self, shape: Shape, object: ir.Value, columns: list[ir.Value]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 
 from kvass.backends.base import Device
 from kvass.errors import Error
-from kvass.heap.image import HeapFull, Image, Mismatch
+from kvass.heap.image import HeapFull, Image, Mismatch, TooWide
 from kvass.launch import run
 from kvass.launch.family import Family, family_for
 from kvass.launch.program import Examples, Program
@@ -57,6 +57,9 @@ class Attempts(ABC):
                 self.family.sizing.grow_heap(self.image.memory, full.at_least)
             except run.ArenaFull:
                 self.family.sizing.grow_arena()
+            except TooWide:
+                self.family.lessons.wide_integers = True
+                self.family.discard(self.program)
             except run.Relearn:
                 self.family.discard(self.program)
             suspect = None

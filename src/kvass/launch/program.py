@@ -63,7 +63,7 @@ class Entry:
         self.index, self.device, self.item = index, device, source.spec.function
         self.signature = source.signature
         self.results_layout = source.results.layout
-        self.writes_arrays = any(spec.writes_arrays for spec in specs)
+        self.writes_arrays = source.writes_arrays
         self.writes = bool(source.writes) or self.writes_arrays
         self.writes_item_at = next(
             (write.trace for write in source.writes if write.through_item), None
@@ -72,6 +72,9 @@ class Entry:
             write.shape.python_class for write in source.writes if write.through_item
         }
         self.returns_places = source.signature.out is None and holds_places(source.result_type)
+        self.relinks = any(holds_places(cell.type) for cell in source.written_cells())
+        """Whether an item may leave a new reference in a host object."""
+        self.needs_owners = source.reach.needs_owners
         users = [spec for spec in specs if spec.source and not spec.source.is_library]
         self.types = Types(
             list(map(str, source.item_types)),
@@ -114,8 +117,7 @@ class Program:
         self.device = device
         with compiling():
             world, copier = _infer(device, lessons, kernels, resident)
-            self.relinks = copier.mark_lasting()
-            """Whether an item may leave a new reference in a host object."""
+            copier.mark_lasting()
             self.entries = [
                 Entry(index, source, device) for index, source in enumerate(copier.kernels)
             ]
@@ -126,6 +128,7 @@ class Program:
         self.copied = 0
         """How many objects the copier has met, or is about to."""
         self.is_from_sample = world.observer.has_sampled
+        self.relinks = any(entry.relinks for entry in self.entries)
         self.is_wide = lessons.wide_integers
         self.tracks_owners = bool(world.tracks_owners)
         self.constants = tuple(copier.constants.objects)

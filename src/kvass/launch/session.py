@@ -4,7 +4,8 @@ A new function, wider types and a full heap all lead to the same thing: the stat
 heap, built if need be by a new program that has a kernel for every function so far.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from types import FunctionType
 from typing import Any
@@ -15,7 +16,6 @@ from kvass.backends.base import Device
 from kvass.errors import RaceError
 from kvass.heap.image import Stale
 from kvass.heap.snapshot import kind_of
-from kvass.launch import run
 from kvass.launch.attempts import Attempts, PlainCall
 from kvass.launch.family import family_for
 from kvass.launch.program import Entry, Examples, Program
@@ -65,7 +65,6 @@ class Session(Attempts):
         self.heap: SettledHeap | None = None
         self.entries: dict[Hashable, Entry] = {}
         self.withheld = Withheld()
-        self._isolates_call = False
 
     def add_roots(self, roots: Iterable[Any]) -> None:
         for root in roots:
@@ -92,9 +91,13 @@ class Session(Attempts):
         given, request = request, self._with_resident_out(request)
         before = dict(self.uses)
         uses = self.uses.setdefault(request.key, _Uses(request))
-        earlier, uses.latest, self._isolates_call = uses.latest, request, False
+        earlier, uses.latest = uses.latest, request
         try:
             return super().call(request)
+        except (Stale, RaceError):
+            # What the other calls reach may be all that is in the way, so try this one alone.
+            with self._latest_state(for_a_call=True):
+                return PlainCall(self.device, given).call(given)
         except Tangled:
             self.sync()
             return PlainCall(self.device, given).call(given)
@@ -153,27 +156,12 @@ class Session(Attempts):
         )
 
     def attempt(self, request: Request, suspect: int | None) -> Any:
-        while True:
-            try:
-                heap = self.heap
-                if not (
-                    heap
-                    and heap.is_usable
-                    and request.key in self.entries
-                    and self._catch_up(heap, request)
-                ):
-                    heap = self._move_to_new_heap(request)
-                return self._launch(heap, request, suspect)
-            except Stale:
-                self.abandon_heap()
-            except RaceError:
-                # An object may only seem to be shared because another call has reached it too.
-                if self._isolates_call or not any(
-                    uses.columns or uses.functions for uses in self.uses.values()
-                ):
-                    raise
-                self._isolates_call, suspect = True, None
-                self.abandon_heap()
+        heap = self.heap
+        if heap and heap.is_usable and request.key in self.entries:
+            with suppress(Stale):
+                if self._catch_up(heap, request):
+                    return self._launch(heap, request, suspect)
+        return self._launch(self._move_to_new_heap(request), request, suspect)
 
     def _launch(self, heap: SettledHeap, request: Request, suspect: int | None) -> Any:
         resident, uses = self._resident_positions(request), self.uses[request.key]
@@ -213,16 +201,23 @@ class Session(Attempts):
             heap.refresh(change.object)
         return True
 
-    def _move_to_new_heap(self, request: Request) -> SettledHeap:
+    @contextmanager
+    def _latest_state(self, *, for_a_call: bool) -> Iterator[None]:
+        """The host's objects are up to date, for the length of the body."""
         old = self.heap
         self.abandon_heap()
         host_changes = old.watch.allowed_changes() if old else []
+        objects = old.changeable_objects(by_a_further_call=for_a_call) if old else []
         written = {**old.program.written_names, np.ndarray: {"contents"}} if old else {}
-        with self.withheld.shown(old.changeable_objects() if old else (), written):
+        with self.withheld.shown(objects, written):
             if old:
                 old.write_back()
             for change in host_changes:
                 change.apply()
+            yield
+
+    def _move_to_new_heap(self, request: Request) -> SettledHeap:
+        with self._latest_state(for_a_call=False):
             self.family = family_for(self.device, ("resident", *self.uses))
             self.program = self.choose_program(
                 [uses.examples() for uses in self.uses.values()], resident=True
@@ -250,21 +245,10 @@ class Session(Attempts):
             heap.place(entry, position, request.iterables[position], request.columns[position])
         if self._keeps_function(program, request):
             image.copy_roots(entry.index, program.roots(request.function))
-        placed = dict(heap.placed)
-        with image.passively(self._isolates_call):
-            for key, uses in self.uses.items():
-                for function in uses.functions:
-                    image.copy_roots(entries[key].index, program.roots(function))
-                for (position, _), (iterable, column) in uses.columns.items():
-                    heap.place(entries[key], position, iterable, column)
-                    iterables.append(iterable)
-        if self._isolates_call:
-            heap.placed = placed  # nothing has been worked out about the items of the others
-        if program.tracks_owners:
-            # A rehearsal, to note what the other arguments reach while records can still change.
-            mark = image.mark()
-            image.copy_roots(entry.index, program.roots(request.function))
-            for position in set(range(len(request.columns))) - resident:
-                run.copy_column(image, entry, position, request.columns[position])
-            image.rewind(mark._replace(top=image.top))
+        for key, uses in self.uses.items():
+            for function in uses.functions:
+                image.copy_roots(entries[key].index, program.roots(function))
+            for (position, _), (iterable, column) in uses.columns.items():
+                heap.place(entries[key], position, iterable, column)
+                iterables.append(iterable)
         return iterables

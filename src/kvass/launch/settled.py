@@ -114,7 +114,9 @@ class SettledHeap:
                 self._fill_out(launch)
             if program.relinks and (entry.writes or entry.returns_places):
                 self._linked += image.objects[start.objects :]
-                self.is_usable = not (has_guests or entry.returns_places)
+                # Links that were made without regard to owners may have changed who reaches what.
+                upsets_owners = entry.relinks and program.tracks_owners and not entry.needs_owners
+                self.is_usable = not (has_guests or entry.returns_places or upsets_owners)
                 start = start._replace(top=launch.end)
         finally:
             image.rewind(start)
@@ -168,15 +170,12 @@ class SettledHeap:
         self.image.set_word(int(spans.descriptor[row]), Descriptor.dirty, 1)
         self._changed = self._changed_arrays = True
 
-    def changeable_objects(self) -> list[Any]:
-        """What writing back may touch."""
-        if not self._changed:
+    def changeable_objects(self, *, by_a_further_call: bool) -> list[Any]:
+        """What may differ from the host's view once everything has been written back."""
+        if not (self._changed or by_a_further_call):
             return []
-        return [
-            live
-            for live in self.image.objects
-            if self._changed_arrays or type(live) is not np.ndarray
-        ]
+        with_arrays = self._changed_arrays or np.ndarray in self.program.written_names
+        return [live for live in self.image.objects if with_arrays or type(live) is not np.ndarray]
 
     def write_back(self) -> None:
         """The heap is of no further use afterwards."""
@@ -185,3 +184,4 @@ class SettledHeap:
             self.image.memory.download(self.image.memory.start, self.image.top)
             with collector_paused():
                 self.image.write_back(0)
+        self._changed = False

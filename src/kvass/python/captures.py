@@ -121,8 +121,10 @@ class Captures:
         if key not in self._slots:
             slot = self._slots[key] = f"capture{len(self._slots)}"
             self.getters[slot] = get
-            self.world.observer.observe(self.roots.add_cell(slot), [get()])
-        return records.load(cx, self.record(cx), self._slots[key])
+            self.world.observer.observe(self.roots.cell(slot), [get()])
+        roots = self.record(cx)
+        records.note_access(cx, roots, self._slots[key], writes=False)
+        return records.load(cx, roots, self._slots[key])
 
     def text(self, cx: Context, text: str) -> Value:
         return self.copied(cx, ("text", text), lambda: text)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from kvass.python import arrays, calls, records, values
 from kvass.python import types as t
 from kvass.python.captures import Arguments
 from kvass.python.context import Context
-from kvass.python.shapes import Access, Shape
+from kvass.python.shapes import Access, Cell, Fact, Shape
 from kvass.python.values import Value
 from kvass.python.world import World, reachable
 
@@ -29,6 +29,18 @@ class Signature(NamedTuple):
     """The `out=` array stays on the device, as a last column that the function is not given."""
 
 
+class Reach(Fact):
+    """The attributes that a kernel uses, and whether its writes depend on who else reaches what."""
+
+    attributes: Set[tuple[Shape, str]] = frozenset()
+    needs_owners = False
+
+    def update(self, attributes: Set[tuple[Shape, str]], needs_owners: bool) -> None:
+        if (attributes, needs_owners) != (self.attributes, self.needs_owners):
+            self.attributes, self.needs_owners = attributes, needs_owners
+            self.changed()
+
+
 class Kernel:
     def __init__(self, world: World, index: int, signature: Signature) -> None:
         self.world, self.signature = world, signature
@@ -40,18 +52,20 @@ class Kernel:
         self.result_type: t.Type = t.NEVER
         self.defined_at: ir.Trace = ()
         self.writes: list[Access] = []
+        self.writes_arrays = False
+        self.reach = Reach()
         self._contested: dict[Shape, tuple[ir.Trace, str]] = {}
 
     def observe(self, function: Any, columns: Sequence[Any]) -> None:
         observer = self.world.observer
         if function is not None:
             observer.observe(
-                observer.cell(self.world.captures.roots, self.function_slot), [function]
+                self.world.captures.roots.cell(self.function_slot), [function]
             )
         for shape, kind, column in zip(self.columns, self.signature.columns, columns, strict=True):
             if column is not None:
                 observer.observe(
-                    observer.cell(shape, "item"), column if kind == "objects" else [column]
+                    shape.cell("item"), column if kind == "objects" else [column]
                 )
 
     def _lower(self, cx: Context, arguments: Value, index: Value) -> Value:
@@ -110,7 +124,7 @@ class Kernel:
         )
 
     def review_writes(self) -> bool:
-        """Distinct items own themselves, unless a field that they write is also reached another way.
+        """Distinct items own themselves, unless a field that they write is reached another way.
 
         Then no other item may reach them at all. Returns whether that adds a check.
         """
@@ -132,4 +146,16 @@ class Kernel:
                 )
                 self._contested[write.shape] = write.trace, f"{what}{where} of an item"
                 self.spec.stale = True
+        self.writes_arrays = any(spec.writes_arrays for spec, _ in reachable([self.spec]))
+        is_simple = all(write.through_item for write in self.writes) and not self._contested
+        used = {(each.shape, each.name) for each in accesses}
+        used.add((self.world.captures.roots, self.function_slot))
+        self.reach.update(used, needs_owners=self.writes_arrays or not is_simple)
         return self.spec.stale
+
+    def written_cells(self) -> Iterator[Cell]:
+        """The places in host objects that this kernel may change."""
+        for write in self.writes:
+            for name, cell in write.shape.cells.items():
+                if name == write.name or (write.name == "contents" and records.is_buffer(cell.type)):
+                    yield cell

@@ -46,7 +46,6 @@ def enter(cx: Context, arguments: list[Value]) -> None:
         if name in scope.bound_before_use and name not in scope.parameters:
             contents = {}
         shape = cx.world.site_shape((cx.site(), name), Box)
-        shape.cells.get("value") or shape.add_cell("value")
         initial[name] = records.allocate(cx, shape, contents, is_set=False)
     cx.env.update(((frame, name), value) for name, value in initial.items())
 

@@ -141,12 +141,13 @@ class Observer:
         self.has_sampled = True
         return [*random.Random(0).sample(objects, _LARGEST_SAMPLE), objects[0], objects[-1]]
 
-    def cell(self, shape: Shape, name: str) -> Cell:
-        if name not in shape.cells:
-            cell = shape.add_cell(name)
+    def note_read(self, shape: Shape, name: str) -> None:
+        cell = shape.cell(name)
+        if not cell.is_read:
+            cell.is_read = True
             if shape.live:
+                cell.changed()
                 self.observe(cell, attribute_column(shape.live, name))
-        return shape.cells[name]
 
     def inline_classes(self) -> dict[type, tuple[str, ...]]:
         return {cls: names for cls, names in self._inline.items() if names}
@@ -251,8 +252,9 @@ class Observer:
         if unseen := self._unseen(objects)[0]:
             self._shape_of |= dict.fromkeys(map(id, unseen), shape)
             shape.live += unseen
-            for name in shape.cells:
-                self._pending[shape, name] += attribute_column(unseen, name)
+            for name, cell in shape.cells.items():
+                if cell.is_read:
+                    self._pending[shape, name] += attribute_column(unseen, name)
         return t.Ref(shape)
 
     def _containers(self, cls: type, objects: Sequence[Any]) -> t.Type:
@@ -307,6 +309,6 @@ def _host_container(library_class: type) -> Shape:
         type: t.Type = t.INT
         if annotation is not int:
             type = t.Ref(buffer := Shape(Buffer))
-            buffer.add_cell("item").widen(t.INT if annotation == Buffer[int] else t.NEVER)
-        shape.add_cell(name).widen(type)
+            buffer.cell("item").widen(t.INT if annotation == Buffer[int] else t.NEVER)
+        shape.cell(name).widen(type)
     return shape

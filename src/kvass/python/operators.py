@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import types
 from collections.abc import Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from kvass.library import builtins as library
@@ -36,6 +36,10 @@ UNARY = {"neg": "unary -", "pos": "unary +", "invert": "unary ~", "abs": "abs()"
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 _EXAMPLES: dict[type, Any] = {cls: cls() for cls in (types.NoneType, bool, int, float, complex)}
 _EXAMPLES |= {cls: cls() for cls in (str, list, tuple, dict)}
+
+
+_either = lru_cache(maxsize=256)(operator.or_)
+"""`A | B` of two classes, as the same object each time that it is lowered."""
 
 
 def function(name: str) -> Any:
@@ -112,6 +116,9 @@ def _binary(cx: Context, name: str, in_place: bool, x: Value, y: Value) -> Value
     x, y = _built_in(cx, x, forward), _built_in(cx, y, reflected)
     if isinstance(x.type, t.Scalar) and isinstance(y.type, t.Scalar):
         return numbers.binary(cx, name, x, y)
+    if name == "or" and isinstance(x.type, t.Single) and isinstance(y.type, t.Single):
+        if not raising.error_of(_either, x.type.object, y.type.object):
+            return values.single(_either(x.type.object, y.type.object))
     if isinstance(x.type, t.Deferred) or isinstance(y.type, t.Deferred):
         return raising.deferred(function(name), str, x, y)
     if not (_overrides(cx, x, forward) or _overrides(cx, y, reflected)):

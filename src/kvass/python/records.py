@@ -11,7 +11,7 @@ from kvass.library.intrinsics import Buffer
 from kvass.python import raising, values
 from kvass.python import types as t
 from kvass.python.refusal import DO_IT_OUTSIDE
-from kvass.python.shapes import Access, Cell, Shape, disowned
+from kvass.python.shapes import Access, Shape, disowned
 from kvass.python.values import Value
 
 if TYPE_CHECKING:
@@ -26,10 +26,6 @@ OWN_WRITES_ONLY = (
 def shape_of(record: Value) -> Shape:
     assert isinstance(record.type, t.Ref)
     return record.type.shape.root
-
-
-def _cell(cx: Context, record: Value, name: str) -> Cell:
-    return cx.read(cx.world.observer.cell(shape_of(record), name))
 
 
 def _fields(cx: Context, record: Value, name: str, type: t.Type) -> list[ir.Field]:
@@ -51,23 +47,30 @@ def dirty_field(cx: Context, shape: Shape, name: str) -> ir.Field:
     return cx.world.field(shape.layout, f"<dirty {name}>", ir.BOOL)
 
 
-def load(cx: Context, record: Value, name: str, *, may_be_opaque: bool = False) -> Value:
+def load(cx: Context, record: Value, name: str) -> Value:
     """The result may be UNSET."""
-    type = _cell(cx, record, name).type
+    cx.world.observer.note_read(shape_of(record), name)
+    value = load_as_stored(cx, record, name)
+    for part in t.parts_of(value.type):
+        if isinstance(part, t.Opaque):
+            cx.refuse(f"this reaches {part.what}, which compiled code cannot use", DO_IT_OUTSIDE)
+    return value
+
+
+def load_as_stored(cx: Context, record: Value, name: str) -> Value:
+    """For an attribute that compiled code is known to have assigned."""
+    type = cx.read(shape_of(record).cell(name)).type
     if type == t.NEVER:
         cx.stop()
-    for part in t.parts_of(type):
-        if isinstance(part, t.Opaque) and not may_be_opaque:
-            cx.refuse(f"this reaches {part.what}, which compiled code cannot use", DO_IT_OUTSIDE)
     return Value(type, [cx.b.load(field, record.leaf) for field in _fields(cx, record, name, type)])
 
 
 def store(cx: Context, record: Value, name: str, value: Value) -> None:
     forbid_drafts(cx, value.type)
-    cell = cx.world.observer.cell(shape_of(record), name)
+    cell = shape_of(record).cell(name)
     before = cell.type
     cell.widen(disowned(value.type))
-    type = _cell(cx, record, name).type
+    type = cx.read(shape_of(record).cell(name)).type
     if type is not before:
         cx.check_size(type)
     leaves = values.convert(cx, value, type).leaves
@@ -103,7 +106,7 @@ def allocate(
 
 def new_buffer(cx: Context, shape: Shape, count: ir.Value) -> Value:
     """A run of `count` elements that hold nothing yet."""
-    cx.read(cx.world.observer.cell(shape, "item"))
+    cx.read(shape.cell("item"))
     return Value(t.Ref(shape), [cx.b.alloc(shape.layout, cx.b.convert(count, ir.I64))])
 
 

@@ -49,6 +49,8 @@ class Cell(Fact):
         self.type = type
         self.observed: Type = NEVER
         """The part of the type that live values have shown. Copying checks for these."""
+        self.is_read = False
+        """An attribute that is only assigned is never copied in."""
         self.int_bounds = (0, 0)
         """Bounds on the live ints, which copying checks too."""
 
@@ -102,10 +104,11 @@ class Shape(Fact):
     def python_class(self) -> type:
         return FunctionType if self.code else stands_for(self.cls)
 
-    def add_cell(self, name: str) -> Cell:
-        missing = self.always_set is not None and name not in self.always_set
-        self.cells[name] = Cell(UNSET if missing else NEVER)
-        self.changed()
+    def cell(self, name: str) -> Cell:
+        if name not in self.cells:
+            missing = self.always_set is not None and name not in self.always_set
+            self.cells[name] = Cell(UNSET if missing else NEVER)
+            self.changed()
         return self.cells[name]
 
     def note_write(self, name: str) -> None:
@@ -129,7 +132,7 @@ class Shape(Fact):
             kept.always_set = gone.always_set
             kept.changed()
         for name, cell in gone.cells.items():
-            survivor = self.root.cells.get(name) or self.root.add_cell(name)
+            survivor = self.root.cell(name)
             survivor.widen(cell.type)
             observe_into(survivor, cell.observed, cell.int_bounds)
         return kept.root
