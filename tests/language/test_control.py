@@ -297,13 +297,14 @@ def test_the_lowest_failing_item_decides():
     check_raises(risky, range(400))
 
 
-def test_tracebacks_pass_through_calls_and_recursion():
+def test_tracebacks_pass_through_calls_and_recursion(everywhere):
     def descend(depth, divisor):
         if depth == 0:
             return sum(1 / d for d in (1, divisor))
         return descend(depth - 1, divisor) + 1
 
-    check_raises(lambda n: descend(3, n), [2, 1, 0, 5])
+    depth = 0 if everywhere == "opencl" else 3  # OpenCL leaves recursive calls out
+    check_raises(lambda n: descend(depth, n), [2, 1, 0, 5])
 
 
 @pytest.mark.parametrize(

@@ -159,7 +159,9 @@ class Copier:
             column,
             py.list_items(cx.b, source),
             count,
-            lambda index: Way((index if holds_items else owner) if cares else NOBODY_OWNS, is_only_way),
+            lambda index: Way(
+                (index if holds_items else owner) if cares else NOBODY_OWNS, is_only_way
+            ),
             lambda: self.drain_in(cx, only_if=has_records),  # while the item is still in the cache
         )
         ledger.write(cx.b, State.result, column.leaf)
@@ -178,8 +180,12 @@ class Copier:
         if buffer in rivals:
             for shape in self._current(cx, self._claimed):
                 parts = (cell.type for cell in shape.cells.values())
-                rivals += [p.shape.root for p in parts if isinstance(p, t.Ref) and records.is_buffer(p)]
-        return NO if any(keys(buffer) & keys(each) for each in rivals if each is not buffer) else YES
+                rivals += [
+                    p.shape.root for p in parts if isinstance(p, t.Ref) and records.is_buffer(p)
+                ]
+        return (
+            NO if any(keys(buffer) & keys(each) for each in rivals if each is not buffer) else YES
+        )
 
     def _refresh(self, cx: Context, object: ir.Value) -> None:
         """Copy a resident object again, into the same record. Gives that, or zero, and its size."""

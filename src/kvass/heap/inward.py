@@ -169,9 +169,7 @@ class Reader:
     def _text(self, object: ir.Value, is_unique: ir.Value) -> Value:
         b, length = self.b, py.call(self.b, "PyUnicode_GetLength", object)
         size = b.mul(length, intrinsics.code_field(self.cx).type.size)
-        place, is_new = self._claim(
-            object, ledger.TEXT, size, Way(ALL_OWN, is_unique)
-        )
+        place, is_new = self._claim(object, ledger.TEXT, size, Way(ALL_OWN, is_unique))
         with b.if_(is_new):
             py.new(b, "PyUnicode_AsUCS4", object, place, length, ir.constant(ir.I32, 0))
         return Value(t.STR, [place, length])

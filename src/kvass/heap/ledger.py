@@ -167,7 +167,9 @@ class Ledger:
             entry = entry_at(b, index)
             b.fail_if(b.ne(b.load(Entry.kind, entry), kind), MISMATCH)
             record, earlier = b.load(Entry.record, entry), b.load(Entry.owner, entry)
-            with b.if_(b.all_of([b.ne(earlier, owner), b.ne(earlier, SHARED), b.ne(owner, NOBODY)])):
+            with b.if_(
+                b.all_of([b.ne(earlier, owner), b.ne(earlier, SHARED), b.ne(owner, NOBODY)])
+            ):
                 b.fail_if(b.lt(index, read(b, State.settled)), STALE)
                 now = b.select(b.eq(earlier, NOBODY), owner, SHARED)
                 b.store(Entry.owner, entry, now)

@@ -228,9 +228,7 @@ class Writer:
                     ]  # type: ignore[attr-defined]
                     self._replace_contents(shape, object, columns)
                 else:
-                    self._set_attribute(
-                        object, name, records.load_as_stored(cx, record, name)
-                    )
+                    self._set_attribute(object, name, records.load_as_stored(cx, record, name))
 
     def _replace_contents(self, shape: Shape, object: ir.Value, columns: list[ir.Value]) -> None:
         b = self.b

@@ -223,7 +223,9 @@ class Session(Attempts):
                 [uses.examples() for uses in self.uses.values()], resident=True
             )
             longest = max(uses.latest.count for uses in self.uses.values())
-            heap = SettledHeap(self.program, self.family.sizing.acquire(longest))
+            memory = self.family.sizing.acquire(longest)
+            changed_arrays = bool(self.heap and self.heap.changed_arrays)
+            heap = SettledHeap(self.program, memory, changed_arrays=changed_arrays)
             self.image, empty = heap.image, heap.image.mark()
             entries = dict(zip(self.uses, self.program.entries, strict=True))
             iterables = self._copy_everything(heap, entries, request)

@@ -26,7 +26,7 @@ class Tangled(Exception):
 
 
 class SettledHeap:
-    def __init__(self, program: Program, memory: Memory) -> None:
+    def __init__(self, program: Program, memory: Memory, *, changed_arrays: bool) -> None:
         self.program, self.image = program, Image(program, memory)
         self.watch = Watch(program.read_names)
         self.is_usable = True
@@ -36,7 +36,9 @@ class SettledHeap:
         self._linked: list[Any] = []
         """Objects of finished calls that resident ones may refer to."""
         self._serial = 0
-        self._changed = self._changed_arrays = False
+        self._changed = False
+        self.changed_arrays = changed_arrays
+        """Whether the host's view of some resident array is out of date."""
 
     @contextmanager
     def settling(self) -> Iterator[list[Any]]:
@@ -129,7 +131,7 @@ class SettledHeap:
             if is_all_resident:
                 self._distinct.add(key)
         out = None if entry.signature.out_is_column else request.out
-        may_differ = self._changed_arrays or entry.writes_arrays or entry.signature.out_is_column
+        may_differ = self.changed_arrays or entry.writes_arrays or entry.signature.out_is_column
         if out is None and not may_differ:
             return
         spans = self.image.spans()
@@ -159,7 +161,7 @@ class SettledHeap:
                 memory.roll_back()
             raise
         self._changed |= entry.writes
-        self._changed_arrays |= entry.writes_arrays
+        self.changed_arrays |= entry.writes_arrays
 
     def _fill_out(self, launch: run.Run) -> None:
         out, spans = launch.request.columns[-1], self.image.spans()
@@ -168,13 +170,13 @@ class SettledHeap:
             int(spans.place[row]), launch.results, int(spans.high[row] - spans.low[row])
         )
         self.image.set_word(int(spans.descriptor[row]), Descriptor.dirty, 1)
-        self._changed = self._changed_arrays = True
+        self._changed = self.changed_arrays = True
 
     def changeable_objects(self, *, by_a_further_call: bool) -> list[Any]:
         """What may differ from the host's view once everything has been written back."""
         if not (self._changed or by_a_further_call):
             return []
-        with_arrays = self._changed_arrays or np.ndarray in self.program.written_names
+        with_arrays = self.changed_arrays or np.ndarray in self.program.written_names
         return [live for live in self.image.objects if with_arrays or type(live) is not np.ndarray]
 
     def write_back(self) -> None:

@@ -59,14 +59,10 @@ class Kernel:
     def observe(self, function: Any, columns: Sequence[Any]) -> None:
         observer = self.world.observer
         if function is not None:
-            observer.observe(
-                self.world.captures.roots.cell(self.function_slot), [function]
-            )
+            observer.observe(self.world.captures.roots.cell(self.function_slot), [function])
         for shape, kind, column in zip(self.columns, self.signature.columns, columns, strict=True):
             if column is not None:
-                observer.observe(
-                    shape.cell("item"), column if kind == "objects" else [column]
-                )
+                observer.observe(shape.cell("item"), column if kind == "objects" else [column])
 
     def _lower(self, cx: Context, arguments: Value, index: Value) -> Value:
         b, given = cx.b, len(self.columns) - self.signature.out_is_column
@@ -157,5 +153,7 @@ class Kernel:
         """The places in host objects that this kernel may change."""
         for write in self.writes:
             for name, cell in write.shape.cells.items():
-                if name == write.name or (write.name == "contents" and records.is_buffer(cell.type)):
+                if name == write.name or (
+                    write.name == "contents" and records.is_buffer(cell.type)
+                ):
                     yield cell

@@ -1,0 +1,29 @@
+# Each target makes its own virtual environment, and keeps it for next time.
+PYTHON ?= python3
+DEMO_ENV ?= .venv-demo
+TEST_ENV ?= .venv-test
+BENCH_ENV ?= .venv-bench
+
+.PHONY: demo test lint bench
+
+demo: $(DEMO_ENV)/installed
+	$(DEMO_ENV)/bin/kvass demo
+
+test: $(TEST_ENV)/installed
+	$(TEST_ENV)/bin/pytest -n auto $(PYTEST_ARGS)
+
+lint: $(TEST_ENV)/installed
+	$(TEST_ENV)/bin/ruff check .
+	$(TEST_ENV)/bin/ruff format --check .
+	$(TEST_ENV)/bin/mypy
+
+bench: $(BENCH_ENV)/installed
+	$(BENCH_ENV)/bin/python benchmarks/run.py $(BENCH_ARGS)
+
+$(TEST_ENV)/installed: EXTRAS = [dev]
+$(BENCH_ENV)/installed: EXTRAS = [bench]
+
+%/installed: pyproject.toml
+	$(PYTHON) -m venv $*
+	$*/bin/pip install --quiet --editable ".$(EXTRAS)"
+	touch $@

@@ -1,0 +1,35 @@
+"""The command's entry point. Each command imports the compiler only when it runs."""
+
+import functools
+from collections.abc import Callable
+from typing import ParamSpec
+
+import typer
+
+from kvass.cli import demo, devices
+from kvass.errors import Error
+
+P = ParamSpec("P")
+
+app = typer.Typer(
+    help="Runs ordinary Python on every core and vector lane of a CPU, and on GPUs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def _reporting_errors(command: Callable[P, None]) -> Callable[P, None]:
+    @functools.wraps(command)
+    def run(*args: P.args, **kwargs: P.kwargs) -> None:
+        try:
+            command(*args, **kwargs)
+        except (Error, OSError, MemoryError) as error:
+            typer.echo(f"kvass: {error}", err=True)
+            raise typer.Exit(1) from None
+
+    return run
+
+
+for _command in (demo.demo, devices.devices):
+    app.command()(_reporting_errors(_command))
