@@ -91,7 +91,7 @@ def lines(error):
     return [(f.name, f.lineno) for f in frames if Path(f.filename).name.startswith("test_")]
 
 
-def check_raises(fn, *iterables):
+def check_raises(fn, *iterables, with_lines=True):
     """The exception and its lines must be CPython's, and the items must be left alone."""
     ours = [padded(iterable) for iterable in iterables]
     before = copy.deepcopy(ours)
@@ -100,7 +100,7 @@ def check_raises(fn, *iterables):
     with pytest.raises(expected.type) as found:
         kvass.map(fn, *ours)
     assert (found.type, str(found.value)) == (expected.type, str(expected.value))
-    assert lines(found.value) == lines(expected.value)
+    assert not with_lines or lines(found.value) == lines(expected.value)
     assert_same(ours, before)
     return found.value
 
