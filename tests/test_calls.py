@@ -38,7 +38,10 @@ def test_any_iterables_are_read_as_map_reads_them():
     def combine(a, b, c, d):
         return a + b + c + d
 
-    assert kvass.map(combine, (1, 2, 3), itertools.count(), iter([5, 6]), np.ones(9, int)) == [7, 10]
+    assert kvass.map(combine, (1, 2, 3), itertools.count(), iter([5, 6]), np.ones(9, int)) == [
+        7,
+        10,
+    ]
     assert kvass.map(len, {"ab": 1, "c": 2}) == [2, 1]
     assert kvass.map(abs, range(2**63 + 5, 2**63, -3)) == [2**63 + 5, 2**63 + 2]
     assert kvass.map(abs, []) == kvass.map(combine, iter([]), iter([1])) == []
@@ -119,7 +122,9 @@ def test_an_edited_file_is_noticed(tmp_path, monkeypatch, saved_as):
 
 def test_a_notebook_cell(monkeypatch):
     cell = "import math\ndef f(n):\n    return math.sqrt(n)\n"
-    monkeypatch.setitem(linecache.cache, "<cell-1>", (len(cell), None, cell.splitlines(True), "<cell-1>"))
+    monkeypatch.setitem(
+        linecache.cache, "<cell-1>", (len(cell), None, cell.splitlines(True), "<cell-1>")
+    )
     namespace = {}
     exec("import math", namespace)
     exec(compile(cell.removeprefix("import math"), "<cell-1>", "exec"), namespace)
@@ -139,7 +144,11 @@ def test_a_failure_cancels_later_items_that_would_never_end():
 
 def test_ctrl_c_stops_an_endless_loop():
     assert kvass.map(spin, [1]) == [1]
-    threading.Timer(0.2, signal.raise_signal if os.name == "nt" else lambda s: os.kill(os.getpid(), s), [signal.SIGINT]).start()
+    threading.Timer(
+        0.2,
+        signal.raise_signal if os.name == "nt" else lambda s: os.kill(os.getpid(), s),
+        [signal.SIGINT],
+    ).start()
     with pytest.raises(KeyboardInterrupt):
         kvass.map(spin, [2, 2])
     assert kvass.map(spin, [1]) == [1]
@@ -184,6 +193,10 @@ def test_explain_reports_types_checks_and_code(everywhere):
 
     report = kvass.explain(ratio, [1.5], [2])
     assert (report.item_types, report.result_type) == (["float", "int"], "None | float")
-    assert report.checks == [f"{__file__}:{ratio.__code__.co_firstlineno + 1} in ratio: ZeroDivisionError"]
-    assert {"scalar": "fdiv double", "lanes": "fdiv <4 x double>", "opencl": "__kernel"}[everywhere] in report.code
+    assert report.checks == [
+        f"{__file__}:{ratio.__code__.co_firstlineno + 1} in ratio: ZeroDivisionError"
+    ]
+    assert {"scalar": "fdiv double", "lanes": "fdiv <4 x double>", "opencl": "__kernel"}[
+        everywhere
+    ] in report.code
     assert report.strategy in str(report)

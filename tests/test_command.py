@@ -36,7 +36,9 @@ def test_devices_lists_the_cpu():
 
 
 def test_importing_loads_no_compiler():
-    script = "import sys, kvass.cli.main; print({'llvmlite', 'pyopencl', 'kvass.ir'} & set(sys.modules))"
+    script = (
+        "import sys, kvass.cli.main; print({'llvmlite', 'pyopencl', 'kvass.ir'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
@@ -44,7 +46,7 @@ def test_packaging_puts_the_demo_in_the_wheel(tmp_path):
     build = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path]
     subprocess.run(build, cwd=ROOT, check=True, capture_output=True)
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path)
-    script = "import kvass.cli.main as m, kvass_examples.raytracer as r; print(m.__file__, r.__file__); m.app()"
+    script = "import kvass.cli.main as main; print(main.__file__); main.app()"
     command = [sys.executable, "-c", script, "demo", "--size", "16"]
     output = subprocess.check_output(command, cwd=tmp_path, text=True)
     assert output.partition("\n")[0].count(str(tmp_path)) >= 1

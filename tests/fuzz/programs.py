@@ -78,7 +78,11 @@ VARIABLES = {
     "cell": "c item",
     "object": "p c",
 }
-LITERALS = {"small": ["1", "2", "3"], "int": ["0", "1", "-3", "10"], "float": ["0.5", "-0.0", "1e3"]}
+LITERALS = {
+    "small": ["1", "2", "3"],
+    "int": ["0", "1", "-3", "10"],
+    "float": ["0.5", "-0.0", "1e3"],
+}
 SIMPLE_STATEMENTS = """
     a = {int} | b = {int} | a, b = b, {int} | x = {float} | y += {number} | n = {number} | n += {number}
     flag = {bool} | m = {maybe} | xs = {list} | ys = xs | s = {str} | p = {point} | c = {cell}
@@ -89,7 +93,12 @@ STATE = "a, b, x, y, n, flag, m, xs, ys, s, p, c, d"
 
 
 def _options(text):
-    return [option.strip() for line in text.splitlines() for option in line.split(" | ") if option.strip()]
+    return [
+        option.strip()
+        for line in text.splitlines()
+        for option in line.split(" | ")
+        if option.strip()
+    ]
 
 
 class Generator:
@@ -116,7 +125,9 @@ class Generator:
 
     def block(self, depth, in_loop, exit):
         count = self.rng.randint(1, 3)
-        return [f"    {line}" for _ in range(count) for line in self.statement(depth, in_loop, exit)]
+        return [
+            f"    {line}" for _ in range(count) for line in self.statement(depth, in_loop, exit)
+        ]
 
     def statement(self, depth, in_loop, exit):
         rng, roll = self.rng, self.rng.random()
@@ -124,11 +135,31 @@ class Generator:
             return [self.fill(rng.choice(_options(SIMPLE_STATEMENTS)), 2)]
         test = self.expression("bool", 2)
         if roll < 0.62:
-            return [f"if {test}:", f"    {self.fill(rng.choice([exit, *['break', 'continue'] * in_loop]), 1)}"]
+            return [
+                f"if {test}:",
+                f"    {self.fill(rng.choice([exit, *['break', 'continue'] * in_loop]), 1)}",
+            ]
         if roll < 0.8:
-            return [f"if {test}:", *self.block(depth - 1, in_loop, exit), "else:", *self.block(depth - 1, in_loop, exit)]
+            return [
+                f"if {test}:",
+                *self.block(depth - 1, in_loop, exit),
+                "else:",
+                *self.block(depth - 1, in_loop, exit),
+            ]
         if roll < 0.94:
-            head = [self.fill(rng.choice(["for a in range({small}):", "for n in {list}[:3]:", "for b in evens({small}):", "for n in ({int}, {float}):"]), 1)]
+            head = [
+                self.fill(
+                    rng.choice(
+                        [
+                            "for a in range({small}):",
+                            "for n in {list}[:3]:",
+                            "for b in evens({small}):",
+                            "for n in ({int}, {float}):",
+                        ]
+                    ),
+                    1,
+                )
+            ]
         else:
             head = [f"left{depth} = 3", f"while left{depth} and {test}:", f"    left{depth} -= 1"]
         tail = ["else:", *self.block(depth - 1, in_loop, exit)] if rng.random() < 0.2 else []

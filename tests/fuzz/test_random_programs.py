@@ -1,4 +1,7 @@
-"""Random programs against CPython. For a long run: python tests/fuzz/test_random_programs.py FIRST STOP"""
+"""Random programs against CPython.
+
+For a long run: PYTHONPATH=tests python tests/fuzz/test_random_programs.py FIRST_SEED STOP_SEED
+"""
 
 import ast
 import copy
@@ -35,7 +38,11 @@ class WatchIntegers(ast.NodeTransformer):
         return self.watched(self.unwatched(node) if wraps else self.generic_visit(node))
 
     def unwatched(self, node):
-        left = self.generic_visit(node.left) if isinstance(node.left, ast.BinOp) else self.visit(node.left)
+        left = (
+            self.generic_visit(node.left)
+            if isinstance(node.left, ast.BinOp)
+            else self.visit(node.left)
+        )
         return ast.BinOp(left, node.op, self.visit(node.right))
 
     def visit_UnaryOp(self, node):
@@ -44,7 +51,10 @@ class WatchIntegers(ast.NodeTransformer):
     visit_Call = visit_UnaryOp
 
     def visit_AugAssign(self, node):
-        return [self.generic_visit(node), ast.parse(f"in_range({ast.unparse(node.target)})").body[0]]
+        return [
+            self.generic_visit(node),
+            ast.parse(f"in_range({ast.unparse(node.target)})").body[0],
+        ]
 
     def watched(self, node):
         return ast.Call(ast.Name("in_range", ast.Load()), [node], [])

@@ -254,7 +254,7 @@ def test_named_tuples():
             Triple(*pair, c=pair[-1]).c,
             pair < (1, right),
             pair + (1,),
-        )  # noqa: RUF005
+        )
 
     check(use, [Pair(n, n / 4) for n in range(4)])
 

@@ -100,7 +100,7 @@ def test_tuples_of_any_length():
             2 in xs,
         ),
         rows,
-    )  # noqa: RUF005
+    )
 
 
 def test_a_list_may_grow_while_it_is_iterated():

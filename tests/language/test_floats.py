@@ -74,6 +74,7 @@ def test_exact_cases_stay_exact():
             math.log2(2.0**n),
             math.log10(10 ** (n % 16)),
             math.exp(n - n),
+            3.0 ** (n % 30),
             math.hypot(3 * n, 4 * n),
         ),
         range(60),

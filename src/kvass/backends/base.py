@@ -38,7 +38,7 @@ class Record:
 
     def __getitem__(self, field: Field) -> int:
         offset = field.offset or 0
-        return self._ints[offset >> 2] if field.type is I32 else self._words[offset >> 3]  # type: ignore[no-any-return]
+        return self._ints[offset >> 2] if field.type is I32 else self._words[offset >> 3]
 
     def __setitem__(self, field: Field, value: int) -> None:
         offset = field.offset or 0
@@ -99,7 +99,7 @@ class Kernel(ABC):
 
     @abstractmethod
     def run(self, memory: Memory, launch: LaunchRecord, count: int) -> None:
-        """Run the items. If some fail, the first is at or soon after the launch's lowest failure."""
+        """Run the items. If some fail, the first is at or just after `Launch.lowest_failure`."""
 
     @abstractmethod
     def run_alone(self, memory: Memory, launch: LaunchRecord, first: int, stop: int) -> None:

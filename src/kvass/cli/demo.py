@@ -45,7 +45,6 @@ def demo(
     typer.echo(
         f"Kvass    {seconds[1]:8.3f} s   (the first call, which compiles, took {seconds[0]:.2f} s)"
     )
-    typer.echo(
-        f"CPython  {interpreted:8.3f} s   (estimated from a sample of {len(sample):,} pixels, which match)"
-    )
+    method = f"estimated from a sample of {len(sample):,} pixels, which match"
+    typer.echo(f"CPython  {interpreted:8.3f} s   ({method})")
     typer.echo(f"Kvass is {interpreted / seconds[1]:,.0f} times as fast.")

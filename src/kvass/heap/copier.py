@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from kvass import ir
@@ -25,7 +25,7 @@ STATE_OFFSET = 1024
 
 
 class Copier:
-    """Each entry takes the copier's launch record first, and leaves any answer in `State.result`."""
+    """Each entry takes the copier's launch record, and leaves any answer in `State.result`."""
 
     def __init__(
         self, world: World, kernels: Sequence[Kernel], *, shares_host_memory: bool, resident: bool
@@ -89,11 +89,13 @@ class Copier:
         reaches = [cx.read(kernel.reach) for kernel in kernels]
         return any(each.needs_owners and (shape, name) in each.attributes for each in reaches)
 
-    def _switch(self, cx: Context, entry: ir.Value, cases: dict[int, Callable[[], None]]) -> None:
+    def _switch(
+        self, cx: Context, entry: ir.Value, cases: Mapping[int, Callable[[], None]]
+    ) -> None:
         kind = cx.b.load(Entry.kind, entry)
         with cx.join() as done:
             for number, case in cases.items():
-                cx.when(cx.b.eq(kind, number), lambda case=case: (case(), done.arrive()))  # type: ignore[misc,func-returns-value]
+                done.arrive_if(cx.b.eq(kind, number), case)
 
     def _current(self, cx: Context, shapes: dict[Shape, None]) -> list[Shape]:
         cx.read(self._shapes)
@@ -145,7 +147,7 @@ class Copier:
         count: ir.Value,
         owner: ir.Value,
     ) -> None:
-        """From a list of the items, or else from a list of one range or array, which has `owner`."""
+        """From a list of the items, or from a list of one range or array, which has `owner`."""
         shape = cx.read(kernel.columns[position])
         column = records.new_buffer(cx, shape, count)
         holds_items = kernel.signature.columns[position] == "objects"
@@ -240,7 +242,7 @@ class Copier:
     def _make_results(
         self, kernel: Kernel, cx: Context, place: ir.Value, count: ir.Value, holder: ir.Value
     ) -> None:
-        """Appends the list of results to `holder`. New objects in it are empty until `write_back`."""
+        """Appends the list of results to `holder`."""
         b = cx.b
         b.trace = kernel.defined_at
         results = py.new(b, "PyList_New", count)
@@ -265,9 +267,7 @@ class Copier:
         with cx.join() as done:
             for number, failure in self.world.failures.values():
                 if failure.slot:
-                    cx.when(
-                        b.eq(reason, number), lambda slot=failure.slot: (make(slot), done.arrive())
-                    )  # type: ignore[misc,func-returns-value]
+                    done.arrive_if(b.eq(reason, number), partial(make, failure.slot))
 
     def mark_lasting(self) -> None:
         """Records that a result or a host object can reach must outlive their item's arena."""

@@ -96,7 +96,7 @@ def addresses(objects: list[Any]) -> np.ndarray:
 
 
 class Constants:
-    """The objects that generated code refers to. It finds them by index, so it holds no addresses."""
+    """The objects that generated code refers to, by index, so that it holds no addresses."""
 
     items = ir.Variable("constants", I64, per_worker=True)
 

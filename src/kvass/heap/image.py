@@ -66,7 +66,7 @@ def _dtype(layout: ir.Layout, *fields: ir.Field) -> np.dtype[Any]:
     formats = [f"i{field.type.size}" for field in fields]
     return np.dtype(
         {"names": names, "formats": formats, "offsets": offsets, "itemsize": layout.size}
-    )  # type: ignore[call-overload,no-any-return]
+    )  # type: ignore[call-overload]
 
 
 _ENTRY = _dtype(Entry.layout, Entry.record, Entry.kind)
@@ -180,7 +180,7 @@ class Image:
 
     def make_exception(self, roots: int, reason: int) -> BaseException:
         self._call("make_exception", roots, reason)
-        return self.objects.pop()()  # type: ignore[no-any-return]
+        return self.objects.pop()()
 
     def spans(self) -> Spans:
         descriptors = np.unique(np.concatenate([self._settled_arrays, self._unsettled_arrays()]))

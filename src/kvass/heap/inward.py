@@ -89,9 +89,7 @@ class Reader:
                 with cx.join() as found:
                     for index, member in enumerate(type.cls):
                         position = Value(type, [ir.constant(ir.I32, index)])
-                        found.arrive_if(
-                            b.eq(object, self.constant(member)), lambda position=position: position
-                        )  # type: ignore[misc]
+                        found.arrive_if(b.eq(object, self.constant(member)), position)
                     cx.stop(MISMATCH)
                 return found.value
             case t.Str():
@@ -190,7 +188,7 @@ class Reader:
             self.read(self._attribute(object, cls, name), item, way)
             for name, item in zip(type.names, type.items[1:], strict=True)
         ]
-        # The object is only kept alive if its identity is used, since the status, zero, goes into that.
+        # The status, zero, goes into the identity, so the call stays only if that is used.
         keep = ir.Extern("PyList_Append", droppable=not self.copier.resident)
         (status,) = b.emit("extern", [ir.I32], [ledger.read(b, State.objects), object], keep)
         identity = values.word(b.add(object, b.convert(status, ir.I64)))
@@ -253,7 +251,8 @@ class Reader:
                 Descriptor.read_only,
                 Descriptor.dirty,
             )
-            for field, value in zip(fields, (object, low, size, low, read_only, 0), strict=True):
+            initial: list[ir.Operand] = [object, low, size, low, read_only, 0]
+            for field, value in zip(fields, initial, strict=True):
                 b.store(field, descriptor, value)
             with b.if_(self._needs_copy(way)):
                 place = b.add(

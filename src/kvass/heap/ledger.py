@@ -94,7 +94,7 @@ class Ledger:
         self.claim = self._define_claim()
 
     def _define_find(self) -> Function:
-        """`find(key)` gives the key's slot, or else the empty one where it belongs, and its index."""
+        """`find(key)` gives the key's slot, or the empty one where it belongs, and its index."""
         function, b = define("find", [I64], [REF, I64])
         (key,), mask = function.params, read(b, State.mask)
         # Objects that lie together get slots that lie together, which spares the cache.

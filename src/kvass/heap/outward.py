@@ -82,7 +82,7 @@ class Writer:
                 )
             case t.Deferred():
                 cx.refuse(
-                    "compiled code can only format text, or make an exception, in order to raise it",
+                    "compiled code can only format text or make an exception to raise it",
                     _RETURN_DATA,
                 )
             case t.Struct() if type.cls in (Range, Slice):
@@ -207,7 +207,7 @@ class Writer:
         self.cx.count(None, count, put)
 
     def publish(self, shape: Shape, entry: ir.Value, *, is_new: bool) -> None:
-        """Give an entry's object all of its record's contents if it is new, or else what changed."""
+        """Give an entry's object all of its record's contents if it is new, or what changed."""
         b, cx = self.b, self.cx
         object, record = (
             b.load(Entry.key, entry),
@@ -223,9 +223,7 @@ class Writer:
                         b.not_(b.load(records.dirty_field(cx, shape, name), record.leaf))
                     )
                 if classes.is_library(shape.cls):
-                    columns = [
-                        self.elements(record, part, "PyList_New") for part in shape.cls.CONTENTS
-                    ]  # type: ignore[attr-defined]
+                    columns = [self.elements(record, part, "PyList_New") for part in shape.contents]
                     self._replace_contents(shape, object, columns)
                 else:
                     self._set_attribute(object, name, records.load_as_stored(cx, record, name))

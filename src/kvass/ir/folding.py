@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from kvass.ir.nodes import Constant, Value, constant
-from kvass.ir.types import BOOL, EXACT_IN_DOUBLE, F64, INT, Type
+from kvass.ir.types import BOOL, EXACT_IN_DOUBLE, F64, INT, INT_MAX, INT_MIN, Type
 
 if TYPE_CHECKING:
     from kvass.ir.builder import Builder
@@ -113,6 +113,9 @@ def _floordiv(b: Builder, type: Type, x: Value, y: Value) -> Value | None:
 def _mod(b: Builder, type: Type, x: Value, y: Value) -> Value | None:
     if _is_power_of_two(number(y)):
         return b.and_(x, number(y) - 1)
+    if isinstance(x, Constant) and not INT_MIN <= x.value <= INT_MAX:  # a product, folded
+        high, low = (constant(INT, part) for part in divmod(x.value, INT_MAX))
+        return b.compute("mulmod", INT, constant(INT, INT_MAX), high, low, y)
     terms = operands(x, "add") or (x, constant(INT, 0))
     for product, addend in (terms, terms[::-1]):
         if factors := operands(product, "mul"):

@@ -35,8 +35,8 @@ def map(
     """`list(map(fn, *iterables))`, compiled and run in parallel.
 
     With `out`, a NumPy array that has one row for each item, the results go there and it is
-    returned. `device` is "cpu", "gpu", "opencl", "opencl:N" or one of `kvass.devices()`. It defaults
-    to that of the enclosing `resident` block, then to `KVASS_DEVICE`, then to "cpu".
+    returned. `device` is "cpu", "gpu", "opencl", "opencl:N" or one of `kvass.devices()`. It
+    defaults to that of the enclosing `resident` block, then to `KVASS_DEVICE`, then to "cpu".
     """
     session = _session.get()
     target = session.device if session and device is None else backends.resolve(device)
@@ -60,13 +60,13 @@ class Resident:
         self._session = session
 
     def sync(self) -> None:
-        """Write the device's changes back. The host may then change anything, until the next call."""
+        """Write the device's changes back. Until the next call, the host may change anything."""
         self._session.sync()
 
 
 @contextmanager
 def resident(*roots: object, device: DeviceName = None) -> Iterator[Resident]:
-    """Keep what `roots` reach on the device between calls, and write it back when the block ends."""
+    """Keep what `roots` reach on the device between calls, and write it back at the end."""
     outer = _session.get()
     target = outer.device if outer and device is None else backends.resolve(device)
     if outer and outer.device is not target:

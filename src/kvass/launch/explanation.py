@@ -64,7 +64,9 @@ def explain(
         code = entry.kernel.source()
     return Explanation(
         target.info.name,
-        *entry.types,
+        entry.types.items,
+        entry.types.result,
+        entry.types.functions,
         entry.kernel.strategy(),
         _checks(program, entry),
         ir.show(entry.item),

@@ -53,7 +53,8 @@ _lock = threading.Lock()
 
 def family_for(device: Device, key: Hashable) -> Family:
     with _lock:
-        family = _families[device, key] = _families.pop((device, key), None) or Family(device)
+        family = _families.get((device, key)) or _families.setdefault((device, key), Family(device))
+        _families.move_to_end((device, key))
         if len(_families) > _MOST_FAMILIES:
             _families.popitem(last=False)
         return family

@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,12 +16,11 @@ from kvass.backends.cpu.jit import NativeCode
 from kvass.heap.copier import Copier, holds_places
 from kvass.heap.image import CopierEntry, collector_paused
 from kvass.heap.snapshot import Names
-from kvass.passes.failures import Site
 from kvass.python import classes, kernel
 from kvass.python.observe import is_method_like
-from kvass.python.types import UNSET
 from kvass.python.refusal import Restart
 from kvass.python.shapes import Shape
+from kvass.python.types import UNSET
 from kvass.python.world import Lessons, World, reachable
 
 _compiler_lock = threading.RLock()
@@ -174,12 +173,11 @@ def _try_to_infer(
     copier = Copier(world, sources, shares_host_memory=device.shares_host_memory, resident=resident)
     items = [source.spec for source in sources]
     # The copier follows from the types, but it runs library code and so may add to them.
-    while (
+    while True:
         world.settle(items)
-        or any([s.review_writes() for s in sources])
-        or world.settle(copier.common + copier.rare)
-    ):
-        pass
+        adds_checks = [source.review_writes() for source in sources]
+        if not any(adds_checks) and not world.settle(copier.common + copier.rare):
+            break
     return world, copier
 
 

@@ -33,7 +33,7 @@ class Request:
         return _identity(self.function), self.signature
 
 
-def _identity(function: Any) -> Hashable:
+def _identity(function: Any) -> Any:
     if type(function) is MethodType:
         return _identity(function.__func__), type(function.__self__)
     if type(function) is FunctionType:
@@ -80,7 +80,7 @@ def _columns(iterables: Sequence[Iterable[Any]]) -> list[Column]:
 
 def _direct(iterable: Any) -> Column | None:
     if type(iterable) in (np.ndarray, np.memmap) and iterable.ndim:
-        return np.asarray(iterable) if iterable.dtype.kind not in "OUT" else iterable.tolist()  # type: ignore[no-any-return]
+        return np.asarray(iterable) if iterable.dtype.kind not in "OUT" else iterable.tolist()
     return iterable if type(iterable) in (list, range) else None
 
 

@@ -1,4 +1,4 @@
-"""One launch on a heap that already holds its arguments: run, then hand back results or an error."""
+"""One launch on a heap that holds its arguments: run, then hand back results or an error."""
 
 import sys
 from collections.abc import Sequence
@@ -87,7 +87,7 @@ class Run:
     def __init__(
         self, program: Program, entry: Entry, image: Image, request: Request, start: Mark
     ) -> None:
-        """What the heap holds from `start` on is for this call alone, and is not yet on the device."""
+        """What the heap holds from `start` on is for this call alone, and not yet uploaded."""
         self.program, self.entry, self.image, self.request = program, entry, image, request
         self.memory, self.start = image.memory, start
 

@@ -31,7 +31,7 @@ class SettledHeap:
         self.watch = Watch(program.read_names)
         self.is_usable = True
         self.placed: dict[tuple[int, int, int], tuple[int, int]] = {}
-        """The place and length of each resident column, by kernel, position and id of the iterable."""
+        """Each resident column's place and length, by kernel, position and id of the iterable."""
         self._distinct: set[Hashable] = set()
         self._linked: list[Any] = []
         """Objects of finished calls that resident ones may refer to."""
@@ -43,7 +43,8 @@ class SettledHeap:
     @contextmanager
     def settling(self) -> Iterator[list[Any]]:
         """What the body copies stays. The list is for further objects to watch."""
-        image, before, also = self.image, self.image.mark(), []
+        image, before = self.image, self.image.mark()
+        also: list[Any] = []
         try:
             yield also
         except BaseException:

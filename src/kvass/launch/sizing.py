@@ -24,15 +24,18 @@ class Sizing:
     def grow_heap(self, memory: Memory, at_least: int) -> None:
         most = self.device.info.max_heap // 64 * 64
         if memory.capacity >= most or at_least > most:
-            raise MemoryError(
-                f"the objects and results of this call need more than the {most:,} bytes that {self.device.info.name} allows"
-            ) from None
+            raise self._exhausted("the objects and results of this call need", most)
         self.heap_floor = min(max(4 * memory.capacity, at_least + _SLACK), most)
 
     def grow_arena(self) -> None:
         most = self.device.info.max_scratch // 64 * 64
         if self.arena_size >= most:
-            raise MemoryError(
-                f"one item allocates more than the {most:,} bytes that {self.device.info.name} allows"
-            ) from None
+            raise self._exhausted("one item allocates", most)
         self.arena_size = min(6 * self.arena_size, most)
+
+    def _exhausted(self, who: str, most: int) -> MemoryError:
+        error = MemoryError(
+            f"{who} more than the {most:,} bytes that {self.device.info.name} allows"
+        )
+        error.__suppress_context__ = True
+        return error

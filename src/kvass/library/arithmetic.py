@@ -46,10 +46,10 @@ def int_power(base: int, exponent: int) -> int | float:
             power_changes_type()
         if base == 0:
             fail_like(power, 0, -1)
-        return real_power(float(base), float(exponent))  # type: ignore[no-any-return]
+        return real_power(float(base), float(exponent))
     if is_constant(base) and base == 2:
         return 1 << exponent
-    return _raised(base, exponent, 1)  # type: ignore[no-any-return]
+    return _raised(base, exponent, 1)
 
 
 @inlined
@@ -82,7 +82,10 @@ def real_power(base: Any, exponent: Any) -> Any:
         if wanted == 0.5 or wanted == 0.25:
             root = machine("sqrt", abs(base) if base == -math.inf else base + 0)  # never -0.0
             return root if wanted == 0.5 else machine("sqrt", root)
-    return machine("pow", base, exponent)
+    result = machine("pow", base, exponent)
+    # No device's last bit may turn 10.0 ** 3 into 999.9999999999999.
+    are_whole = base == machine("floor", base) and exponent == machine("floor", exponent)
+    return machine("rint", result) if are_whole and exponent >= 0 else result
 
 
 @inlined
@@ -251,11 +254,11 @@ def compare_exactly(name: str, x: Any, y: Any) -> bool:
     if not -_EXACT <= whole <= _EXACT and rounded == other:
         excess = _rounding_error(whole)
     if name == "eq" or name == "ne":
-        return (rounded == other and excess == 0) == (name == "eq")  # type: ignore[no-any-return]
+        return (rounded == other and excess == 0) == (name == "eq")
     left, right = (rounded, other) if excess == 0 else (excess, 0.0)
     if not isinstance(x, int):
         left, right = right, left
-    return left < right if name == "lt" else left <= right  # type: ignore[no-any-return]
+    return left < right if name == "lt" else left <= right
 
 
 @cold

@@ -13,7 +13,7 @@ from kvass.library.registry import inlined, methods_of
 class ArrayMethods:
     @inlined
     def __len__(self: Any) -> int:
-        return self.shape[0]  # type: ignore[no-any-return]
+        return self.shape[0]
 
     def __iter__(self: Any) -> Iterator[Any]:
         index = 0

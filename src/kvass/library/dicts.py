@@ -185,7 +185,7 @@ class View:
 
 
 class Keys(View):
-    STANDS_FOR = type({}.keys())
+    STANDS_FOR: type = type({}.keys())
 
     def __iter__(self) -> Iterator[Any]:
         yield from self.source
@@ -195,7 +195,7 @@ class Keys(View):
 
 
 class Values(View):
-    STANDS_FOR = type({}.values())
+    STANDS_FOR: type = type({}.values())
 
     def __iter__(self) -> Iterator[Any]:
         for entry in self.source.entries():
@@ -203,7 +203,7 @@ class Values(View):
 
 
 class Items(View):
-    STANDS_FOR = type({}.items())
+    STANDS_FOR: type = type({}.items())
 
     def __iter__(self) -> Iterator[Any]:
         for entry in self.source.entries():

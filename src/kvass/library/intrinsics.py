@@ -20,8 +20,8 @@ def _primitive(function: F) -> F:
 class Buffer(Generic[T]):
     """A run of elements of one inferred type. Indexes are not checked."""
 
-    __getitem__: Callable[[int], T]
-    __setitem__: Callable[[int, T], None]
+    def __getitem__(self, index: int) -> T: ...
+    def __setitem__(self, index: int, item: T) -> None: ...
 
 
 class _Omitted:

@@ -46,7 +46,6 @@ def _is_pole(x: float) -> bool:
 _DOMAINS: dict[str, Callable[[float], bool]] = {
     "atan asinh tanh erf erfc cbrt exp exp2 expm1 sinh cosh": _never,
     "sqrt": lambda x: x < 0,
-    "log2 log10": lambda x: x <= 0,
     "log1p": lambda x: x <= -1,
     "sin cos tan": lambda x: abs(x) == math.inf,
     "asin acos": lambda x: abs(x) > 1,
@@ -68,6 +67,28 @@ def log(number: Any, base: Any = None, /) -> float:
     if x <= 0:
         fail_like(math.sqrt, -1.0)
     return machine("log", x) if base is None else machine("log", x) / log(base)
+
+
+@inlined
+def _logarithm(name: str, base: float, number: Any) -> float:
+    """Exact at the powers of the base, whatever the device's last bit says."""
+    x = _real(number)
+    if x <= 0:
+        fail_like(math.sqrt, -1.0)
+    result = machine(name, x)
+    whole = machine("rint", result)
+    is_near = result != whole and abs(result - whole) < 1e-12
+    return whole if is_near and arithmetic.real_power(base, whole) == x else result
+
+
+@replaces(math.log2)
+def log2(number: Any, /) -> float:
+    return _logarithm("log2", 2.0, number)
+
+
+@replaces(math.log10)
+def log10(number: Any, /) -> float:
+    return _logarithm("log10", 10.0, number)
 
 
 @replaces(math.pow)
@@ -325,7 +346,7 @@ def perm(n: Any, k: Any = None, /) -> int:
     if k is None:
         return factorial(n)
     total, chosen = _counts(n, k)
-    return prod(range(total - chosen + 1, total + 1)) if chosen <= total else 0  # type: ignore[no-any-return]
+    return prod(range(total - chosen + 1, total + 1)) if chosen <= total else 0
 
 
 @replaces(math.comb)

@@ -33,7 +33,7 @@ def grown(old: Buffer[Any], length: int, capacity: int) -> Buffer[Any]:
 
 
 @inlined
-def _kind(sequence: Any) -> type:
+def _kind(sequence: Any) -> Any:
     return list if isinstance(sequence, list) else tuple
 
 

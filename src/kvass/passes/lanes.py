@@ -84,7 +84,7 @@ class _Widener(Rewriter):
         super().__init__()
         self.plan, self.width, self.wide = plan, width, wide
         self.full: Value = constant(U32, (1 << width) - 1)
-        self.mask = self.full
+        self.mask: Value = self.full
         self.idle = Label()
         """Where control goes when the mask is empty."""
         self.meetings: dict[Label, _Meeting] = {}

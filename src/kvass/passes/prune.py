@@ -21,8 +21,9 @@ def prune(entries: Sequence[Function]) -> None:
         function.body = _sweep(function.body, live)
     for function in functions:
         labels = [op.attr for op in walk(function.body) if op.code in ("block", "loop")]
-        for holder in (function, function.exit, *labels):
-            holder.params = [param for param in holder.params if param in live]
+        function.params = [param for param in function.params if param in live]
+        for label in (function.exit, *labels):
+            label.params = [param for param in label.params if param in live]
 
 
 def closure(roots: Iterable[T], needs: dict[T, list[T]]) -> set[T]:

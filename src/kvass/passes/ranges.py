@@ -45,7 +45,7 @@ class Ranges:
         """None if no value has been seen to get here."""
         if isinstance(node, Constant):
             return Interval(node.value, node.value)
-        return facts[node] if node in facts else self.of.get(node)  # type: ignore[index]
+        return facts[node] if node in facts else self.of.get(node)
 
     def _include(self, node: Node, new: Interval | None, *, merges: bool) -> None:
         old = self.of.get(node)

@@ -45,7 +45,7 @@ class _Lowering(Rewriter):
         b = self.b
         match op.code:
             case "alloc":
-                size = b.and_(b.add(b.mul(*self.new(op.args), op.attr.size), 7), -8)
+                size = b.and_(b.add(b.mul(self.new(op.args)[0], op.attr.size), 7), -8)
                 if op.attr.lasting and self.refill:
                     with b.if_(
                         b.lt(b.get(Worker.lasting_end), b.add(b.get(Worker.lasting_top), size))

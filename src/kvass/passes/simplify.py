@@ -117,7 +117,8 @@ def _flatten(b: Builder) -> Sequence[Value] | None:
     copier = Rewriter()
     copier.b = b
     outer, known = b.body, len(b.known)
-    b.body = flat = []
+    flat: list[Op] = []
+    b.body = flat
     results, cheapest = _selects(copier, block.body)
     b.body = outer
     if _cost(flat) > cheapest + len(results) + _WASTE_ALLOWED:

@@ -79,8 +79,8 @@ class _Machine(Rewriter):
 
     def build(self, function: Function) -> list[Op]:
         self.start_of(function)
-        for self.piece in self.pieces:  # the list grows meanwhile
-            self.b, self.values = Builder(), {}
+        for piece in self.pieces:  # the list grows meanwhile
+            self.piece, self.b, self.values = piece, Builder(), {}
             self.piece.defines.update(self.piece.params)
             self.body(self.piece.source)
             self.piece.body = self.b.body

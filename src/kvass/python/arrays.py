@@ -178,7 +178,7 @@ def _view(cx: Context, parts: _Parts) -> Value:
 
 
 def _field(cx: Context, parts: _Parts, name: str) -> _Parts:
-    fields = parts.type.dtype.fields or {}
+    fields: Any = parts.type.dtype.fields
     if name not in fields:
         raising.throw_like(cx, np.zeros(1, parts.type.dtype).__getitem__, name)
     dtype, offset = fields[name][:2]

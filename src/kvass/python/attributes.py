@@ -21,8 +21,13 @@ from kvass.python.values import Value
 if TYPE_CHECKING:
     from kvass.python.context import Context
 
-_NATIVE = (types.WrapperDescriptorType, types.MethodDescriptorType, types.GetSetDescriptorType)
-_NATIVE += (types.ClassMethodDescriptorType, types.BuiltinFunctionType)  # type: ignore[assignment]
+_NATIVE = (
+    types.BuiltinFunctionType,
+    types.ClassMethodDescriptorType,
+    types.GetSetDescriptorType,
+    types.MethodDescriptorType,
+    types.WrapperDescriptorType,
+)
 
 
 def _has(descriptor: Any, method: str) -> bool:

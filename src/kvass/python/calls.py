@@ -112,7 +112,7 @@ def _bind(
             return values.pack(found)
         if isinstance(found, dict):
             return values.pack(list(found.values()), t.Keywords, names=tuple(found))
-        return names.default_of(cx, function, name) if found is ... else found  # type: ignore[no-any-return]
+        return names.default_of(cx, function, name) if found is ... else found
 
     return list(map(argument, source.scope.parameters, given))
 
@@ -149,7 +149,7 @@ def _current(part: t.Type) -> t.Type:
 
 
 def _tie_to_outer_calls(caller: Specialisation | None, source: Source, passed: list[Value]) -> None:
-    """Each level of a recursion may make containers of its own. They share a shape, so this ends."""
+    """The containers that the levels of a recursion make share a shape, so inference ends."""
     while caller and not source.is_library:
         if caller.source is source:
             t.join(t.Tuple(tuple(caller.params)), t.Tuple(tuple(arg.type for arg in passed)))

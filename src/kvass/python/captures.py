@@ -30,9 +30,11 @@ LONGEST_FIXED_TUPLE = 16
 MISSING: Any = t.UNSET.object
 """What a getter gives for a name that is not there."""
 
-_SINGLETONS = (type, types.ModuleType, types.NoneType, types.NotImplementedType, types.EllipsisType)
-_SINGLETONS += (types.WrapperDescriptorType, types.MethodDescriptorType, np.ufunc, np.dtype)  # type: ignore[assignment]
-_SINGLETONS += (types.UnionType, types.GenericAlias, type(typing.Optional[int]))  # type: ignore[assignment]  # noqa: UP045
+_SINGLETONS = (
+    *(type, types.ModuleType, types.NoneType, types.NotImplementedType, types.EllipsisType),
+    *(types.WrapperDescriptorType, types.MethodDescriptorType, np.ufunc, np.dtype),
+    *(types.UnionType, types.GenericAlias, type(typing.AnyStr | None)),
+)
 
 
 class Arguments:
@@ -84,7 +86,7 @@ def constant(live: Any) -> Value | None:
     if cls is str:
         return Value(t.Str(live))
     if is_plain_enum(cls):
-        return Value(t.Member(cls), [ir.constant(ir.I32, list(cls).index(live))])
+        return Value(t.Member(cls), [ir.constant(ir.I32, list(live.__class__).index(live))])
     if is_singleton(live) or cls is types.FunctionType:
         return values.single(live)
     if (cls is tuple and len(live) <= LONGEST_FIXED_TUPLE) or is_named_tuple(cls):

@@ -11,6 +11,7 @@ import enum
 import itertools
 import types
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from kvass import ir
@@ -97,10 +98,14 @@ def _member_by_value(cx: Context, cls: type[enum.Enum], wanted: Value) -> Value:
         for member in enum_members(cls):
             for candidate in (attributes.load(cx, member, "value"), member):
                 found = operators.truth(cx, operators.compare(cx, "eq", candidate, wanted))
-                done.arrive_if(found.leaf, lambda member=member: member)  # type: ignore[misc]
+                done.arrive_if(found.leaf, member)
         message = f"{{!r}} is not a valid {cls.__qualname__}"
         raising.throw_value(cx, raising.formatted(ValueError, message, wanted))
     return done.value
+
+
+def _same(live: object) -> object:
+    return live
 
 
 def _named_tuple(cx: Context, cls: type, args: Sequence[Value], kwargs: calls.Keywords) -> Value:
@@ -116,7 +121,7 @@ def _named_tuple(cx: Context, cls: type, args: Sequence[Value], kwargs: calls.Ke
     items = [
         item
         if isinstance(item, Value)
-        else cx.world.captures.read(cx, (cls, index), lambda item=item: item)  # type: ignore[misc]
+        else cx.world.captures.read(cx, (cls, index), partial(_same, item))
         for index, item in enumerate(tuple.__iter__(given))
     ]
     return values.pack(items, cls=cls)

@@ -10,6 +10,7 @@ import ast
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 from kvass import ir
@@ -76,8 +77,18 @@ class Join:
             cx.arrivals.append(_Arrival(self, cx.b.body[-1], dict(cx.env), value))
         raise Unreachable
 
-    def arrive_if(self, test: ir.Value, value: Callable[[], Value] = lambda: values.NONE) -> None:
-        self.cx.when(test, lambda: self.arrive(value()))
+    def arrive_if(
+        self, test: ir.Value, value: Value | Callable[[], Value | None] = values.NONE
+    ) -> None:
+        """A function is only called, for its effects and its value, on the path that arrives."""
+        self.cx.when(
+            test, lambda: self.arrive((value() if callable(value) else value) or values.NONE)
+        )
+
+    def arrive_unless(self, test: Value) -> None:
+        """Go on only where the test holds, with variables narrowed on both paths."""
+        self.arrive_if(self.cx.b.not_(test.leaf), lambda: self.cx.assume(test, False))
+        self.cx.assume(test, True)
 
 
 class Context:
@@ -128,7 +139,7 @@ class Context:
     # Branches
 
     def decided(self, test: ir.Value) -> bool | None:
-        return ir.number(self.b.known.get(test, test))  # type: ignore[no-any-return]
+        return ir.number(self.b.known.get(test, test))
 
     def when(self, test: ir.Value, body: Callable[[], Any]) -> None:
         """`body` must not return: it arrives somewhere, or raises."""
@@ -188,18 +199,18 @@ class Context:
         *first, last = value.type.members
         with self.join() as done:
             for member in first:
-                done.arrive_if(values.is_among(self, value, [member]), lambda m=member: arm(m))  # type: ignore[misc]
+                done.arrive_if(values.is_among(self, value, [member]), partial(arm, member))
             done.arrive(arm(last))
         return done.value
 
     def dispatch_all(self, operands: Sequence[Value], action: Callable[..., Value]) -> Value:
-        for index, operand in enumerate(operands):
-            if isinstance(operand.type, t.Union):
-                before, after = operands[:index], operands[index + 1 :]
-                return self.dispatch(
-                    operand, lambda one: self.dispatch_all([*before, one, *after], action)
-                )
-        return action(*operands)
+        at = next((i for i, each in enumerate(operands) if isinstance(each.type, t.Union)), None)
+        if at is None:
+            return action(*operands)
+        before, after = operands[:at], operands[at + 1 :]
+        return self.dispatch(
+            operands[at], lambda one: self.dispatch_all([*before, one, *after], action)
+        )
 
     # Joins
 

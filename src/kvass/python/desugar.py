@@ -39,7 +39,8 @@ def _nested(name: str, args: ast.arguments, body: list[ast.stmt], at: ast.expr) 
     definition = ast.parse("def f(): pass").body[0]
     assert isinstance(definition, ast.FunctionDef)
     definition.name, definition.args, definition.body = name, args, body
-    nested = Nested(ast.copy_location(definition, at))  # type: ignore[call-arg]
+    nested = Nested.__new__(Nested)
+    nested.definition = ast.copy_location(definition, at)
     return ast.copy_location(nested, at)
 
 

@@ -75,10 +75,8 @@ def identity_of(cx: Context, value: Value) -> Value:
             raising.throw(cx, TypeError, f"unhashable type: '{cls.__name__}'")
         if isinstance(one.type, t.Single):
             return values.integer(0)
-        if not isinstance(one.type, t.Member) and (cls.__hash__, cls.__eq__) != (
-            object.__hash__,
-            object.__eq__,
-        ):
+        is_custom = any({"__hash__", "__eq__"} & vars(base).keys() for base in cls.__mro__[:-1])
+        if is_custom and not isinstance(one.type, t.Member):
             cx.refuse(
                 f"a {cls.__name__} cannot be a key in compiled code", "Use a tuple of its fields."
             )

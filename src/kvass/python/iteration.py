@@ -55,7 +55,7 @@ def _iterate(cx: Context, iterable: Value, consumer: Consumer) -> None:
     match iterable.type:
         case t.Tuple():
             return _iterate_items(cx, values.unpack(cx, iterable), consumer)
-        case t.Single(object=enum.EnumType() as cls):
+        case t.Single(object=cls) if isinstance(cls, type) and issubclass(cls, enum.Enum):
             return _iterate_items(cx, construction.enum_members(cls), consumer)
         case t.Generator():
             return _run_generator(cx, iterable, consumer)
@@ -95,7 +95,7 @@ def _run_generator(cx: Context, generator: Value, consumer: Consumer) -> None:
         if progress.leaves:
             state = b.load(field, progress.leaf)
             done.arrive_if(b.eq(state, _FINISHED))
-            message = "compiled code cannot resume a generator part of the way through; make it a list first"
+            message = "compiled code cannot resume a generator that a loop left; make it a list"
             raising.throw_if(cx, b.eq(state, _SUSPENDED), Error, message)
             b.store(field, progress.leaf, _SUSPENDED)
         calls.inline(cx, function, bound, _in_this_frame(cx, consumer))

@@ -12,6 +12,7 @@ from kvass.python import captures, expressions, raising, records, values
 from kvass.python import types as t
 from kvass.python.observe import function_part
 from kvass.python.refusal import Rebind
+from kvass.python.shapes import Shape
 from kvass.python.values import Value
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ def _raw(cx: Context, name: str) -> Value | None:
         cx.spec.maybe_unbound.add((frame.source, name))
         raise Rebind
     match frame.function.type:
-        case t.Single(object=FunctionType(__code__=code)) | t.Ref(shape=records.Shape(code=code)):
+        case t.Single(object=FunctionType(__code__=code)) | t.Ref(shape=Shape(code=code)):
             if code and name in code.co_freevars:
                 return part_of_host_function(cx, frame.function, name)
     return None

@@ -271,7 +271,7 @@ class Observer:
         return t.Ref(shape)
 
     def _inline_names(self, cls: type, objects: Sequence[Any]) -> tuple[str, ...] | None:
-        """Small immutable objects of numbers, such as vectors, are copied into whatever holds them."""
+        """Small immutable objects of numbers, such as vectors, are copied into what holds them."""
         if cls not in self._inline:
             held = (*classes.slot_names(cls), *getattr(objects[0], "__dict__", ()))
             names = self.world.classes.ordered(cls, held)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import types
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -65,10 +65,10 @@ def _built_in(cx: Context, value: Value, *methods: str) -> Value:
 
 
 def _first_implemented(
-    cx: Context, attempts: Sequence[tuple[Value, str, Value]], otherwise: Any
+    cx: Context, attempts: Sequence[tuple[Value, str, Value]], otherwise: Callable[[], Value]
 ) -> Value:
     if not attempts:
-        return otherwise()  # type: ignore[no-any-return]
+        return otherwise()
     (receiver, name, other), *rest = attempts
     # A number only knows about other numbers, and those never get here.
     method = None if isinstance(receiver.type, t.Scalar) else attributes.special(cx, receiver, name)
@@ -94,7 +94,7 @@ def _unsupported(cx: Context, name: str, x: Value, y: Value, message: str) -> No
 
 
 def _beside_object(cx: Context, x: Value, y: Value) -> Value:
-    """A NumPy scalar on the left would make an array of a sequence, and hands on a Python number."""
+    """A NumPy scalar on the left makes an array of a sequence, or hands on a Python number."""
     if not (isinstance(x.type, t.Scalar) and x.type.is_numpy):
         return x
     if hasattr(y.type.python_class, "__getitem__") and y.type.python_class is not str:

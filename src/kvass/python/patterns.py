@@ -44,9 +44,7 @@ def run_match(cx: Context, node: ast.Match) -> None:
 
 
 def _require(cx: Context, test: Value, no_match: Join) -> None:
-    test = operators.truth(cx, test)
-    cx.when(cx.b.not_(test.leaf), lambda: (cx.assume(test, False), no_match.arrive()))
-    cx.assume(test, True)
+    no_match.arrive_unless(operators.truth(cx, test))
 
 
 def _only(cx: Context, subject: Value, members: Sequence[t.Type], no_match: Join) -> Value:

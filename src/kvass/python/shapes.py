@@ -104,6 +104,11 @@ class Shape(Fact):
     def python_class(self) -> type:
         return FunctionType if self.code else stands_for(self.cls)
 
+    @property
+    def contents(self) -> tuple[str, ...]:
+        """For one of the library's containers, the attributes that are buffers of its items."""
+        return getattr(self.cls, "CONTENTS", ())
+
     def cell(self, name: str) -> Cell:
         if name not in self.cells:
             missing = self.always_set is not None and name not in self.always_set
@@ -144,11 +149,7 @@ class Shape(Fact):
         if self._describing or self.cls is self.python_class:
             return name
         self._describing = True
-        buffers = [
-            self.cells[part].type
-            for part in getattr(self.cls, "CONTENTS", ())
-            if part in self.cells
-        ]
+        buffers = [self.cells[part].type for part in self.contents if part in self.cells]
         items = [b.shape.root.cells["item"].type for b in buffers if isinstance(b, Ref)]
         text = f"{name}[{', '.join(map(str, items))}]"
         self._describing = False

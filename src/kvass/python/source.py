@@ -141,7 +141,9 @@ def _header(function: Definition | CodeType) -> tuple[str, int]:
         return function.co_name, function.co_firstlineno
     if isinstance(function, ast.Lambda):
         return "<lambda>", function.lineno
-    return function.name, min(node.lineno for node in (function, *function.decorator_list))
+    return function.name, min(
+        (each.lineno for each in function.decorator_list), default=function.lineno
+    )
 
 
 def _covers(node: Definition, code: CodeType) -> bool:

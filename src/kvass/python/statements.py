@@ -172,12 +172,9 @@ def _while(cx: Context, node: ast.While) -> None:
         with cx.join() as exhausted:
 
             def step() -> None:
-                test = expressions.evaluate(cx, node.test, as_test=True)
-                cx.when(cx.b.not_(test.leaf), lambda: (cx.assume(test, False), leave.arrive()))
-                cx.assume(test, True)
-                if (
-                    not cx.frame.source.is_library
-                ):  # the library's loops end, or poll for themselves
+                leave.arrive_unless(expressions.evaluate(cx, node.test, as_test=True))
+                # The library's loops end, or poll for themselves.
+                if not cx.frame.source.is_library:
                     cx.b.emit("poll", (), ())
                 _round(cx, node.body, done)
 

@@ -38,7 +38,7 @@ def as_size(cx: Context, word: ir.Value) -> Value:
 
 def choose(cx: Context, items: Sequence[Value], offset: ir.Value) -> Value:
     if (known := ir.number(offset)) is not None:
-        return items[known]  # type: ignore[no-any-return]
+        return items[known]
     result = items[-1]
     for index in reversed(range(len(items) - 1)):
         result = values.select(cx, cx.b.eq(offset, index), items[index], result)

@@ -339,7 +339,7 @@ class Deferred(Product):
 
 def stands_for(cls: type) -> type:
     """The built-in class that a library class implements. Any other class stands for itself."""
-    return vars(cls).get("STANDS_FOR", cls)  # type: ignore[no-any-return]
+    return vars(cls).get("STANDS_FOR", cls)
 
 
 def union_of(members: Iterable[Type]) -> Type:
@@ -349,7 +349,7 @@ def union_of(members: Iterable[Type]) -> Type:
 
 
 def join(*types: Type) -> Type:
-    """The least type that holds all of them. Containers that meet here share a shape from now on."""
+    """The least type that holds all of them. Containers that meet here come to share a shape."""
     first = types[0] if types else NEVER
     if all(other == first for other in types[1:]):
         return first

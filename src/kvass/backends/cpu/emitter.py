@@ -75,7 +75,8 @@ class _Function:
             prologue.append(f"  %worker = alloca [{len(module.worker_slots)} x i64]")
         else:
             signature = ", ".join(["ptr noalias %worker", *params])
-            head = f"define internal fastcc {_returned(function)} {module.names[function]}({signature})"
+            name = module.names[function]
+            head = f"define internal fastcc {_returned(function)} {name}({signature})"
             head += " nounwind cold noinline" if function.cold else " nounwind"
         return "\n".join(
             [f"; {function.name!a}", head + " {", "entry:", *prologue, *self.asm.lines, "}"]

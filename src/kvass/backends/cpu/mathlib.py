@@ -10,7 +10,8 @@ import llvmlite.binding as llvm
 _SCALAR_LIBRARY = {"win32": "ucrtbase", "darwin": "libSystem.dylib"}.get(sys.platform, "libm.so.6")
 
 _VECTORISED = frozenset(
-    "exp exp2 expm1 log log1p log2 pow sin cos tan asin acos atan atan2 sinh cosh tanh erf erfc".split()
+    "exp exp2 expm1 log log1p log2 pow erf erfc "
+    "sin cos tan asin acos atan atan2 sinh cosh tanh".split()
 )
 """Not log10 or cbrt: programs count on those being exact at powers of ten and at cubes."""
 

@@ -46,9 +46,11 @@ class _Pool:
 def _run(task: Callable[[], None], future: Future[None]) -> None:
     if future.set_running_or_notify_cancel():
         try:
-            future.set_result(task())
+            task()
         except BaseException as error:
             future.set_exception(error)
+        else:
+            future.set_result(None)
 
 
 _pool = _Pool()

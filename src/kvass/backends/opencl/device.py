@@ -124,10 +124,12 @@ class OpenCLMemory(Memory):
             self._copy(self.buffer, start, self._shadow, start, end - start)
 
     def _copy(self, target: cl.Buffer, to: int, source: cl.Buffer, at: int, size: int) -> None:
-        offsets = {"dst_offset": to - self.start, "src_offset": at - self.start}
+        to, at = to - self.start, at - self.start
         with self.device.driver() as queue:
             if size:
-                cl.enqueue_copy(queue, target, source, byte_count=size, **offsets).wait()
+                cl.enqueue_copy(
+                    queue, target, source, byte_count=size, dst_offset=to, src_offset=at
+                ).wait()
 
 
 class OpenCLKernel(Kernel):
