@@ -1,6 +1,7 @@
 """Compares `kvass.map` with the plain loop."""
 
 import cmath
+import collections
 import copy
 import enum
 import math
@@ -42,7 +43,7 @@ def _close(x, y, rtol):
 
 
 def _parts(value):
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | collections.deque):
         return list(value)
     if isinstance(value, dict):
         return list(value.items())

@@ -22,6 +22,17 @@ class Stack(list):
     pass
 
 
+class Label:
+    def __init__(self, text):
+        self.text = text
+
+    def __hash__(self):
+        return hash(self.text.lower())
+
+
+LABELS = {Label("a"): 1}
+
+
 def assigns_a_global(n):
     global TOTAL
     TOTAL += n
@@ -54,11 +65,12 @@ def grows_a_tuple(n):
         (lambda n: time.time(), r"time.time\(\) is not available"),
         (lambda n: os.environ["HOME"], "."),
         (lambda n: LOCK.locked(), "_thread.lock"),
+        (lambda n: len(LABELS), "more than their own attributes"),
         (lambda n: Decimal(n), "decimal.Decimal"),
         (lambda n: Stack(), "a subclass of list"),
         (lambda n: np.linalg.norm(n), "."),
         (lambda n: lambda: n, "cannot leave compiled code"),
-        (lambda n: n is n + 0, "same object"),
+        (lambda n: n / 2 is n / 2, "same object"),
     ],
 )
 def test_the_error_names_the_cause_and_the_line(fn, cause):

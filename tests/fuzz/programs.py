@@ -36,7 +36,7 @@ EDGES = [0, 1, -1, 2, 3, 7, -5, 255, 2**31, 2**32 - 1, 2**53 + 1, 2**63 - 1, -(2
 EXPRESSIONS = {
     "int": """
         ({int} + {int}) | ({int} - {int}) | ({int} * {int} % 1009) | ({int} // {small}) | ({int} % {small})
-        ({int} & {int}) | ({int} ^ {int}) | ({int} >> {small}) | ({int} << {small} & 0xFFFF) | (-{int})
+        ({int} & {int}) | ({int} // ({int} & 1)) | len(set({list})) | ({int} ^ {int}) | ({int} >> {small}) | ({int} << {small} & 0xFFFF) | (-{int})
         (({int} * {edge} + {edge}) & 0xFFFFFFFFFFFFFFFF) | ({int} * {edge} % ({small} + 2**61))
         len({list}) | len({str}) | min({int}, {int}) | int({float} % 1000) | ({int} if {bool} else {int})
         sum(i * {int} for i in range({small})) | sum(evens({small})) | d.get({small}, {int}) | abs({int})
@@ -61,7 +61,7 @@ EXPRESSIONS = {
         [{number}, {number}] | ({list} + {list})[:6] | {list}[{small} - 2:] | sorted({list})
         [v + {number} for v in {list} if {bool}] | list(range({small})) | list(d.values())
     """,
-    "str": "({str} + {str})[:5] | {str}[::-1] | ({str} if {bool} else {str}) | chr(97 + {small})",
+    "str": "({str} + {str})[:5] | {str}[::-1] | ({str} if {bool} else {str}) | chr(97 + {small}) | str({number}) | {str}.upper()",
     "point": "Point({number}, {number}) | ({point} + {point}) | ({point} if {bool} else {point})",
     "cell": "Cell({number}) | Doubler({number}) | ({cell}.link or {cell})",
     "object": "{point} | {cell} | ({point} if {bool} else {cell})",
@@ -87,7 +87,7 @@ SIMPLE_STATEMENTS = """
     a = {int} | b = {int} | a, b = b, {int} | x = {float} | y += {number} | n = {number} | n += {number}
     flag = {bool} | m = {maybe} | xs = {list} | ys = xs | s = {str} | p = {point} | c = {cell}
     xs.append({number}) | ys[{int} % 2 - 1] = {number} | {cell}.value = {number} | c.link = {cell}
-    d[{small}] = {int} | item.bump({number}) | n = (lambda k: k + n + a)({number})
+    d[{small}] = {int} | d.pop({small}, 0) | item.bump({number}) | n = (lambda k: k + n + a)({number})
 """
 STATE = "a, b, x, y, n, flag, m, xs, ys, s, p, c, d"
 
@@ -138,6 +138,16 @@ class Generator:
             return [
                 f"if {test}:",
                 f"    {self.fill(rng.choice([exit, *['break', 'continue'] * in_loop]), 1)}",
+            ]
+        if roll < 0.68:
+            clause = rng.choice(
+                ["except (ZeroDivisionError, IndexError):", "except Exception:", "finally:"]
+            )
+            return [
+                "try:",
+                *self.block(depth - 1, in_loop, exit),
+                clause,
+                *self.block(depth - 1, in_loop, exit),
             ]
         if roll < 0.8:
             return [

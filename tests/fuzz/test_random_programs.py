@@ -20,7 +20,12 @@ from programs import make_columns, make_program
 
 
 class OutOfRange(BaseException):
-    pass
+    """Raised, and also noted, since a `finally` may swallow it."""
+
+    seen = False
+
+    def __init__(self):
+        OutOfRange.seen = True
 
 
 def in_range(value):
@@ -86,14 +91,13 @@ def compare_with_cpython(seed, folder):
     good, bad = [], []
     for row in zip(*make_columns(rng, module), strict=True):
         *data, cell = copy.deepcopy(row)
+        OutOfRange.seen, outcome = False, good
         try:
             watched["main"](*data, watched[type(cell).__name__](cell.value))
-        except OutOfRange:
-            continue
-        except Exception:
-            bad.append(row)
-        else:
-            good.append(row)
+        except (Exception, OutOfRange):
+            outcome = bad
+        if not OutOfRange.seen:
+            outcome.append(row)
     if good:
         check(module.main, *map(list, zip(*good, strict=True)))
     if bad:

@@ -204,14 +204,16 @@ def test_generators():
     check(consume, range(14))
 
 
-def test_resuming_a_generator_is_an_error_rather_than_a_restart():
+def test_a_generator_may_be_resumed():
     def skip_first(n):
-        numbers = (i for i in range(n))
+        numbers, squares = (i for i in range(n)), (i * i for i in range(n))
         next(numbers)
-        return sum(numbers)
+        for square in squares:
+            if square > 2:
+                break
+        return sum(numbers), list(squares), next(numbers, None)
 
-    with pytest.raises(kvass.Error, match="resume a generator"):
-        kvass.map(skip_first, range(2, 6))
+    check(skip_first, range(2, 6))
 
 
 def test_assignment_expressions():
@@ -325,3 +327,74 @@ def test_tracebacks_pass_through_calls_and_recursion(everywhere):
 )
 def test_none_where_a_number_is_needed(fn):
     check_raises(fn, [1, 0, None, 1])
+
+
+class Countdown:
+    def __init__(self, start):
+        self.left = start
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if self.left == 0:
+            raise StopIteration
+        self.left -= 1
+        return self.left
+
+
+class Squares:
+    def __getitem__(self, index):
+        return (0, 1, 4)[index]
+
+
+def test_the_iterator_protocol():
+    def consume(n):
+        countdown, letters = Countdown(n), iter("abcdef")
+        first = next(countdown, None)
+        pairs = list(zip(letters, letters, (x * 2 for x in countdown), strict=False))
+        return first, pairs, list(letters), list(Squares())
+
+    check(consume, range(8))
+
+
+def test_recursive_generators():
+    def subsets(items):
+        if not items:
+            yield []
+            return
+        for rest in subsets(items[1:]):
+            yield rest
+            yield [items[0], *rest]
+
+    check(lambda n: list(subsets(list(range(n)))), range(4))
+
+
+@functools.cache
+def fibonacci(n):
+    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+
+def test_functools_and_operator():
+    triple = functools.partial(operator.mul, 3)
+
+    def use(n):
+        @functools.lru_cache(maxsize=None)  # noqa: UP033
+        def paths(a, b):
+            return 1 if a == 0 or b == 0 else paths(a - 1, b) + paths(a, b - 1)
+
+        points = sorted([Point(n, 1), Point(2, 2)], key=operator.attrgetter("x"))
+        product = functools.reduce(operator.mul, range(1, n), 1)
+        shifted = functools.partial(pow, mod=7)(n, 5)
+        return fibonacci(n * 10), paths(n, 12), points, product, triple(n), shifted
+
+    check(use, range(8))
+
+
+def test_spreading_a_list():
+    def volume(a, b, c=1):
+        return a * b * c
+
+    check_each(
+        lambda xs: (volume(*xs), max(*xs), Point(*xs[:2])), zip([[1, 2], [2, 3, 4], [5], []])
+    )

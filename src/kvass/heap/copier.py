@@ -16,9 +16,10 @@ from kvass.python import types as t
 from kvass.python.arrays import Descriptor
 from kvass.python.context import Context
 from kvass.python.kernel import Kernel
+from kvass.python.refusal import Refusal
 from kvass.python.shapes import Fact, Shape
 from kvass.python.values import Value
-from kvass.python.world import Specialisation, World
+from kvass.python.world import Specialisation, World, reachable
 
 STATE_OFFSET = 1024
 """The copier's state follows its launch record, at this distance."""
@@ -209,7 +210,7 @@ class Copier:
 
     # Out of it
 
-    def _drain_out(self, cx: Context) -> None:
+    def drain_out(self, cx: Context) -> None:
         self._call(cx, "publish_queued", lambda cx: _drain(cx, partial(self._publish, cx)))
 
     def _publish(self, cx: Context, entry: ir.Value) -> None:
@@ -237,7 +238,7 @@ class Copier:
 
     def _write_back(self, cx: Context, first: ir.Value) -> None:
         ledger.write(cx.b, State.cursor, first)
-        self._drain_out(cx)
+        self.drain_out(cx)
 
     def _make_results(
         self, kernel: Kernel, cx: Context, place: ir.Value, count: ir.Value, holder: ir.Value
@@ -260,7 +261,7 @@ class Copier:
             writer = Writer(cx, self, keeps_numpy=True, raising=True)
             ledger.write(b, State.cursor, ledger.read(b, State.length))
             parts = writer.write(records.load(cx, roots, slot))
-            self._drain_out(cx)
+            self.drain_out(cx)
             ledger.keep_alive(b, parts)
             py.decref(b, parts)
 
@@ -268,6 +269,16 @@ class Copier:
             for number, failure in self.world.failures.values():
                 if failure.slot:
                     done.arrive_if(b.eq(reason, number), partial(make, failure.slot))
+
+    def require_self_contained(self) -> None:
+        """Filling a dict or a set calls its keys' methods, before the rest has been copied."""
+        for spec, callers in reachable(self.common):
+            if spec.needs_launch_at is not None:
+                raise Refusal(
+                    "the keys of one of the host's dicts or sets have a __hash__ or __eq__ that "
+                    "uses more than their own attributes",
+                    "Store what is compared in an attribute, or use tuples as keys.",
+                ).error(callers + spec.needs_launch_at)
 
     def mark_lasting(self) -> None:
         """Records that a result or a host object can reach must outlive their item's arena."""

@@ -178,7 +178,8 @@ class Image:
     def write_back(self, first_entry: int) -> None:
         self._call("write_back", first_entry)
 
-    def make_exception(self, roots: int, reason: int) -> BaseException:
+    def make_exception(self, roots: int, reason: int) -> tuple[BaseException, int]:
+        """The exception, and the number of the place that first raised it."""
         self._call("make_exception", roots, reason)
         return self.objects.pop()()
 

@@ -15,12 +15,12 @@ from kvass import ir
 from kvass.heap import cpython as py
 from kvass.heap import ledger
 from kvass.heap.ledger import NOBODY, SHARED, Entry, State
-from kvass.library.dicts import Dict
-from kvass.python import arrays, calls, classes, intrinsics, observe, records, values
+from kvass.python import arrays, calls, host, intrinsics, records, values
 from kvass.python import types as t
 from kvass.python.arrays import Descriptor
-from kvass.python.captures import MISSING
+from kvass.python.containers import CONTAINERS
 from kvass.python.context import Context, Join
+from kvass.python.host import MISSING
 from kvass.python.raising import MISMATCH
 from kvass.python.shapes import Cell, Shape
 from kvass.python.values import Value
@@ -174,9 +174,14 @@ class Reader:
 
     def _struct(self, object: ir.Value, type: t.Struct, way: Way) -> Value:
         b, cls = self.b, type.python_class
+        if cls is partial:
+            b.fail_if(
+                b.ne(py.call(b, "PyDict_Size", self._attribute(object, cls, "keywords")), 0),
+                MISMATCH,
+            )
         for name in self.cx.read(self.cx.world.classes.absences[type.cls]).names:
             if name not in type.names:
-                inherited = classes.find_attribute(cls.__mro__, name)
+                inherited = host.find_attribute(cls.__mro__, name)
                 expected = self.constant(MISSING)
                 if inherited is not MISSING and not hasattr(inherited, "__get__"):
                     expected = py.new(
@@ -197,14 +202,14 @@ class Reader:
     def _attribute(self, holder: ir.Value, cls: type, name: str) -> ir.Value:
         """A borrowed reference to what the instance holds, or MISSING."""
         b, missing = self.b, self.constant(MISSING)
-        inherited = classes.find_attribute(cls.__mro__, name)
+        inherited = host.find_attribute(cls.__mro__, name)
         with b.block(ir.I64) as done:
             found = py.call(b, "PyObject_GenericGetAttr", holder, self.constant(name))
             with b.when(b.eq(found, 0)):
                 py.do(b, "PyErr_Clear")
                 b.jump(done, missing)
             result = found
-            if observe.is_method_like(inherited):
+            if host.is_method_like(inherited):
                 with b.block(ir.I64) as function:
                     b.jump_if(
                         b.ne(py.type_of(b, found), self.constant(types.MethodType)), function, found
@@ -280,10 +285,10 @@ class Reader:
         b.store(records.shared_field(cx, shape), record.leaf, b.lt(owner, 0))
         for name in sorted(cx.read(shape).written):
             b.store(records.dirty_field(cx, shape, name), record.leaf, False)
-        if shape.cls is Dict:
-            self._fill_dict(record, object, owner)
-        elif classes.is_library(shape.cls):
+        if shape.python_class in (list, tuple):
             self._fill_sequence(record, object, owner)
+        elif host.is_library(shape.cls):
+            self._fill_container(record, object, owner)
         else:
             for name, cell in list(shape.cells.items()):
                 if not cx.read(cell).is_read or _is_unread(cell):
@@ -292,7 +297,7 @@ class Reader:
                     part = self._function_part(object, shape.code, name)
                     self.copy_into(record, name, part, Way(owner, NO))
                     continue
-                inherited = classes.find_attribute(shape.cls.__mro__, name)
+                inherited = host.find_attribute(shape.cls.__mro__, name)
                 is_own = inherited is MISSING or isinstance(inherited, types.MemberDescriptorType)
                 is_followed = self.copier.is_followed(cx, self.copier.kernels, shape, name)
                 way = Way(owner if is_followed else NOBODY_OWNS, YES if is_own else NO)
@@ -307,16 +312,17 @@ class Reader:
             )
             return b.select(b.eq(contents, 0), self.constant(MISSING), contents)
         default = py.new(
-            b, "PyObject_CallOneArg", self.constant(partial(observe.function_part, name)), function
+            b, "PyObject_CallOneArg", self.constant(partial(host.function_part, name)), function
         )
         py.decref(b, default)
         return default
 
-    def _start(self, container: Value, count: ir.Value) -> Value:
+    def _start(self, container: Value, count: ir.Value, *extras: Value) -> Value:
         length = values.integer(
             self.b.compute("assume", ir.INT, self.b.convert(count, ir.INT), attr=(0, 1 << 40))
         )
-        calls.call_library(self.cx, records.shape_of(container).cls.__init__, container, length)  # type: ignore[misc]
+        initialise = host.find_attribute(records.shape_of(container).cls.__mro__, "__init__")
+        calls.call_library(self.cx, initialise, container, length, *extras)
         return length
 
     def _fill_sequence(self, sequence: Value, object: ir.Value, owner: ir.Value) -> None:
@@ -339,32 +345,36 @@ class Reader:
 
         self.cx.count(None, count, copy_one)
 
-    def _fill_dict(self, table: Value, object: ir.Value, owner: ir.Value) -> None:
-        b, cx = self.b, self.cx
-        columns = [py.new(b, f"PyDict_{part}", object) for part in ("Keys", "Values")]
-        for column in columns:
-            ledger.keep_alive(b, column)
-            py.decref(b, column)
+    def _fill_container(self, record: Value, object: ir.Value, owner: ir.Value) -> None:
+        """One that hashes or arranges its items, which the library's own code does."""
+        b, cx, shape = self.b, self.cx, records.shape_of(record)
+        container = CONTAINERS[shape.python_class]
+        lists = py.new(b, "PyObject_CallOneArg", self.constant(container.columns), object)
+        ledger.keep_alive(b, lists)
+        py.decref(b, lists)
+        columns = [py.peek(b, lists, py.TUPLE_ITEMS + 8 * i) for i in range(len(shape.contents))]
         count = py.length(b, columns[0])
-        self._start(table, count)
+
+        def read(item: ir.Value, cell: Cell) -> Value:
+            if _is_unread(cx.read(cell)):
+                return values.NONE
+            return self.read(item, cell.observed, Way(owner, NO, cell.int_bounds))
+
+        extras = (
+            read(self._attribute(object, shape.python_class, name), shape.cells[name])
+            for name in container.extras
+        )
+        self._start(record, count, *extras)
         cells = [
-            cx.read(records.shape_of(records.load(cx, table, name)).cells["item"])
-            for name in Dict.CONTENTS
+            records.shape_of(records.load(cx, record, name)).cell("item") for name in shape.contents
         ]
 
         def put(index: ir.Value) -> None:
-            pair = []
-            for column, cell in zip(columns, cells, strict=True):
-                item = py.peek(b, py.slot(b, py.list_items(b, column), index))
-                pair.append(
-                    values.NONE
-                    if _is_unread(cell)
-                    else self.read(item, cell.observed, Way(owner, NO, cell.int_bounds))
-                )
-            self.copier.drain_in(
-                cx, only_if=any(isinstance(part, t.Ref) for part in t.parts_of(pair[0].type))
-            )
-            calls.call_library(cx, Dict.put, table, *pair)
+            items = (py.peek(b, py.slot(b, py.list_items(b, column), index)) for column in columns)
+            row = list(map(read, items, cells))
+            has_contents = any(isinstance(part, t.Ref) for part in t.parts_of(row[0].type))
+            self.copier.drain_in(cx, only_if=has_contents)  # a key needs them before it is hashed
+            calls.call_library(cx, container.library_class.put, record, *row)
 
         cx.count(None, count, put)
 

@@ -46,6 +46,8 @@ class State:
     result = fixed_field(layout, "result", I64)
     result_size = fixed_field(layout, "result_size", I64)
     scratch = fixed_field(layout, "scratch", I64, volatile=True)
+    """It has room for a few words."""
+    layout.size = (layout.size or 0) + 24
 
     current = ir.Variable("copier", REF, per_worker=True)
 

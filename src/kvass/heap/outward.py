@@ -11,12 +11,13 @@ import numpy as np
 from kvass import ir
 from kvass.heap import cpython as py
 from kvass.heap import ledger
-from kvass.heap.ledger import Entry
+from kvass.heap.ledger import Entry, State
 from kvass.library.ranges import Range, Slice
-from kvass.library.sequences import List, LongTuple
-from kvass.python import classes, numbers, records, values
+from kvass.library.tables import Table
+from kvass.python import calls, host, numbers, records, texts, values
 from kvass.python import types as t
 from kvass.python.arrays import Descriptor
+from kvass.python.containers import CONTAINERS
 from kvass.python.context import Context
 from kvass.python.shapes import Shape
 from kvass.python.values import Value
@@ -76,20 +77,22 @@ class Writer:
                 )
             case t.Method():
                 return self._apply(_method, self._tuple(values.unpack(cx, value)), spread=True)
-            case t.Deferred() if self.raising:
-                return self._apply(
-                    partial(Postponed, type.make), self._tuple(values.unpack(cx, value))
-                )
             case t.Deferred():
-                cx.refuse(
-                    "compiled code can only format text or make an exception to raise it",
-                    _RETURN_DATA,
+                return self._later(
+                    partial(texts.format_on_host, type.conversions), values.unpack(cx, value)
                 )
+            case t.Thrown():
+                args, kwargs, _ = values.unpack(cx, value)
+                names = kwargs.type.names if isinstance(kwargs.type, t.Keywords) else ()
+                parts = [*values.unpack(cx, kwargs), *values.unpack(cx, args)]
+                return self._later(partial(_instantiate, type.cls, names), parts)
+            case t.Raised():
+                return self._later(lambda *pair: pair, values.unpack(cx, value))
             case t.Struct() if type.cls in (Range, Slice):
                 return self._apply(
                     type.python_class, self._tuple(values.unpack(cx, value)[1:]), spread=True
                 )
-            case t.Struct() if not classes.is_library(type.cls):
+            case t.Struct() if not host.is_library(type.cls):
                 return self._struct(value, type)
             case t.Array(is_view=False):
                 return py.incref(b, b.load(Descriptor.host, value.leaf))
@@ -129,6 +132,13 @@ class Writer:
         result = py.new(self.b, call, self.constant(function), argument)
         py.decref(self.b, argument)
         return result
+
+    def _later(self, function: Callable[..., Any], args: list[Value]) -> ir.Value:
+        if self.raising:
+            return self._apply(partial(Postponed, function), self._tuple(args))
+        objects = self._tuple(args)
+        self.copier.drain_out(self.cx)
+        return self._apply(function, objects, spread=True)
 
     def _tuple(self, items: list[Value]) -> ir.Value:
         objects = [self.write(item) for item in items]
@@ -213,7 +223,7 @@ class Writer:
             b.load(Entry.key, entry),
             Value(t.Ref(shape), [b.load(Entry.record, entry)]),
         )
-        everything = ["contents"] if classes.is_library(shape.cls) else list(cx.read(shape).cells)
+        everything = ["contents"] if host.is_library(shape.cls) else list(cx.read(shape).cells)
         for name in cx.world.classes.ordered(
             shape.cls, everything if is_new else sorted(cx.read(shape).written)
         ):
@@ -222,46 +232,83 @@ class Writer:
                     done.arrive_if(
                         b.not_(b.load(records.dirty_field(cx, shape, name), record.leaf))
                     )
-                if classes.is_library(shape.cls):
-                    columns = [self.elements(record, part, "PyList_New") for part in shape.contents]
-                    self._replace_contents(shape, object, columns)
+                if host.is_library(shape.cls):
+                    self._refill(object, record)
                 else:
                     self._set_attribute(object, name, records.load_as_stored(cx, record, name))
 
-    def _replace_contents(self, shape: Shape, object: ir.Value, columns: list[ir.Value]) -> None:
-        b = self.b
-        if shape.cls is List:
+    def columns(self, container: Value, constructor: str = "PyList_New") -> list[ir.Value]:
+        """A new list or tuple for each of the container's buffers."""
+        shape = records.shape_of(container)
+        if hasattr(shape.cls, "compact"):
+            calls.call_library(self.cx, shape.cls.compact, container)
+        columns = [self.elements(container, name, constructor) for name in shape.contents]
+        if issubclass(shape.cls, Table):
+            self.copier.drain_out(self.cx)  # a key needs its contents before it is hashed
+        return columns
+
+    def _refill(self, object: ir.Value, container: Value) -> None:
+        b, cls, columns = self.b, container.type.python_class, self.columns(container)
+        if cls is list:
             py.checked(b, "PyList_SetSlice", object, 0, py.length(b, object), *columns)
         else:
-            py.do(b, "PyDict_Clear", object)
-            with b.count(py.length(b, columns[0])) as index:
-                pair = [
-                    py.peek(b, py.slot(b, py.list_items(b, column), index)) for column in columns
-                ]
-                py.checked(b, "PyDict_SetItem", object, *pair)
+            refill = self.constant(CONTAINERS[cls].refill)
+            py.decref(
+                b,
+                py.new(
+                    b,
+                    "PyObject_Vectorcall",
+                    refill,
+                    self._row([object, *columns]),
+                    1 + len(columns),
+                    0,
+                ),
+            )
         for column in columns:
             py.decref(b, column)
+
+    def _row(self, objects: list[ir.Value]) -> ir.Value:
+        place = self.b.add(self.b.get(State.current), State.scratch.offset or 0)
+        for index, object in enumerate(objects):
+            py.poke(self.b, place, object, 8 * index)
+        return place
+
+    def make(self, record: Value) -> ir.Value:
+        """A new record gets an empty object now and its contents later, which allows cycles."""
+        b, cx, shape = self.b, self.cx, records.shape_of(record)
+        cls = shape.python_class
+        if cls is tuple:
+            return self.columns(record, "PyTuple_New")[0]
+        if cls is frozenset:
+            return self._apply(frozenset, *self.columns(record))
+        if cls in CONTAINERS:
+            extras = [records.load(cx, record, name) for name in CONTAINERS[cls].extras]
+            maker = CONTAINERS[cls].make if extras else cls
+            object = self._apply(maker, self._tuple(extras), spread=True)
+        elif host.is_library(shape.cls):
+            cx.refuse(f"a {cls.__name__} cannot leave compiled code", _RETURN_DATA)
+        else:
+            object = self.blank(cls)
+        b.store(records.host_field(cx, shape), record.leaf, object)
+        kind = self.copier.kind(shape, is_new=True)
+        self.remember(object, object, record.leaf, -kind, ir.constant(ir.REF, 0))
+        return object
 
 
 def _method(function: Any, receiver: Any) -> Any:
     return function.__get__(receiver)
 
 
+def _instantiate(cls: type, names: tuple[str, ...], *parts: Any) -> Any:
+    return cls(*parts[len(names) :], **dict(zip(names, parts, strict=False)))
+
+
 def _object_for(copier: Copier, cx: Context, record: Value) -> Value:
-    """A new record gets an empty object now and its contents later, so cycles are no trouble."""
-    b, shape, writer = cx.b, cx.read(records.shape_of(record)), Writer(cx, copier, keeps_numpy=True)
-    host_field = records.host_field(cx, shape)
-    host = b.load(host_field, record.leaf)
+    b, shape = cx.b, cx.read(records.shape_of(record))
+    original = b.load(records.host_field(cx, shape), record.leaf)
     if shape.always_set is None:
-        return values.word(py.incref(b, host))
+        return values.word(py.incref(b, original))
     with cx.join() as done:
-        done.arrive_if(b.ne(host, 0), lambda: values.word(py.incref(b, host)))
-        if shape.cls is LongTuple:  # it may be hashed at once, so it cannot wait
-            done.arrive(values.word(writer.elements(record, "elements", "PyTuple_New")))
-        object = writer.blank(shape.python_class)
-        b.store(host_field, record.leaf, object)
-        writer.remember(
-            object, object, record.leaf, -copier.kind(shape, is_new=True), ir.constant(ir.REF, 0)
-        )
-        done.arrive(values.word(object))
+        done.arrive_if(b.ne(original, 0), lambda: values.word(py.incref(b, original)))
+        done.arrive(values.word(Writer(cx, copier, keeps_numpy=True).make(record)))
     return done.value

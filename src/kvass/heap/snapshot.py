@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kvass.python import observe
-from kvass.python.captures import MISSING
+from kvass.python import host
+from kvass.python.containers import CONTAINERS
+from kvass.python.host import MISSING
 
 Names = Mapping[Any, Collection[str]]
 """The attributes of interest for each class, or for functions, each code object.
 
-For lists, dicts and arrays the one name is "contents".
+For containers and arrays the one name is "contents".
 """
 
-_CONTAINERS = (list, dict, np.ndarray)
+_CONTAINERS = {*CONTAINERS, np.ndarray}
 
 
 def kind_of(live: Any) -> Any:
@@ -26,8 +27,9 @@ def kind_of(live: Any) -> Any:
 
 def _read(objects: list[Any], name: str) -> list[Any]:
     if type(objects[0]) in _CONTAINERS:
-        return [live.copy() for live in objects]
-    column = observe.attribute_column(objects, name)
+        container = CONTAINERS.get(type(objects[0]))
+        return list(map(container.columns if container else np.copy, objects))
+    column = host.attribute_column(objects, name)
     return column if len(column) == len(objects) else column * len(objects)
 
 
@@ -39,9 +41,9 @@ def _same(x: Any, y: Any) -> bool:
 def _same_contents(live: Any, saved: Any) -> bool:
     if type(live) is np.ndarray:
         return bool(live.shape == saved.shape and live.tobytes() == saved.tobytes())
-    columns = [(live, saved), *([(live.values(), saved.values())] if type(live) is dict else [])]
-    return len(live) == len(saved) and all(
-        all(map(operator.is_, *pair)) or all(map(_same, *pair)) for pair in columns
+    return all(
+        len(now) == len(then) and (all(map(operator.is_, now, then)) or all(map(_same, now, then)))
+        for now, then in zip(CONTAINERS[type(live)].columns(live), saved, strict=True)
     )
 
 
@@ -52,11 +54,10 @@ class Setting(NamedTuple):
 
     def apply(self) -> None:
         live = self.object
-        if type(live) is dict:
-            live.clear()
-            live.update(self.value)
-        elif type(live) in _CONTAINERS:
+        if type(live) is np.ndarray:
             live[:] = self.value
+        elif (container := CONTAINERS.get(type(live))) and container.refill:
+            container.refill(live, *self.value)
         elif self.value is MISSING:
             object.__delattr__(live, self.name)
         elif type(live) is not FunctionType:

@@ -16,8 +16,8 @@ from kvass.backends.cpu.jit import NativeCode
 from kvass.heap.copier import Copier, holds_places
 from kvass.heap.image import CopierEntry, collector_paused
 from kvass.heap.snapshot import Names
-from kvass.python import classes, kernel
-from kvass.python.observe import is_method_like
+from kvass.python import host, kernel
+from kvass.python.host import is_method_like
 from kvass.python.refusal import Restart
 from kvass.python.shapes import Shape
 from kvass.python.types import UNSET
@@ -128,6 +128,8 @@ class Program:
         """How many objects the copier has met, or is about to."""
         self.is_from_sample = world.observer.has_sampled
         self.relinks = any(entry.relinks for entry in self.entries)
+        self.origins = list(world.origins)
+        self.uses_random = world.uses_random
         self.is_wide = lessons.wide_integers
         self.tracks_owners = bool(world.tracks_owners)
         self.constants = tuple(copier.constants.objects)
@@ -178,6 +180,7 @@ def _try_to_infer(
         adds_checks = [source.review_writes() for source in sources]
         if not any(adds_checks) and not world.settle(copier.common + copier.rare):
             break
+    copier.require_self_contained()
     return world, copier
 
 
@@ -186,7 +189,7 @@ def _data_names(shape: Shape) -> list[str]:
     return [
         name
         for name, cell in shape.cells.items()
-        if cell.type != UNSET or not is_method_like(classes.find_attribute(shape.cls.__mro__, name))
+        if cell.type != UNSET or not is_method_like(host.find_attribute(shape.cls.__mro__, name))
     ]
 
 
@@ -198,9 +201,9 @@ def _names(world: World, shapes: list[Shape], device: base.Device) -> tuple[Name
     written: dict[Any, set[str]] = {}
     for shape in shapes:
         kind = shape.code or shape.python_class
-        if kind is not tuple:
+        if kind not in (tuple, frozenset):
             read.setdefault(kind, set()).update(
-                ["contents"] if classes.is_library(shape.cls) else _data_names(shape)
+                ["contents"] if host.is_library(shape.cls) else _data_names(shape)
             )
         if shape.written:
             written.setdefault(kind, set()).update(shape.written)

@@ -1,5 +1,6 @@
 """One launch on a heap that holds its arguments: run, then hand back results or an error."""
 
+import random
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -18,7 +19,7 @@ from kvass.launch.program import Entry, Program
 from kvass.launch.request import Column, Request
 from kvass.launch.tracebacks import with_trace
 from kvass.python.captures import Arguments
-from kvass.python.raising import POWER_CHANGED_TYPE
+from kvass.python.raising import GENERATOR_RESUMED, POWER_CHANGED_TYPE
 from kvass.python.world import Lessons
 
 _WIDEST_GROUP = 32
@@ -153,27 +154,36 @@ class Run:
         reason = sites[0].reason if sites else None
         if reason in (None, Reason.ARENA_FULL):  # lanes need more of the arena than one item does
             return ArenaFull()
-        if reason == POWER_CHANGED_TYPE or (reason == Reason.OVERFLOW and not self.program.is_wide):
-            lessons.powers_change_type |= reason == POWER_CHANGED_TYPE
-            lessons.wide_integers |= reason == Reason.OVERFLOW
-            return Relearn()
-        trace: ir.Trace = tuple(location for site in reversed(sites) for location in site.trace)
-        return with_trace(self._exception(reason), trace)
+        if reason == Reason.OVERFLOW and not self.program.is_wide:
+            lessons.wide_integers = True
+        elif reason == POWER_CHANGED_TYPE:
+            lessons.powers_change_type = True
+        elif reason == GENERATOR_RESUMED:
+            lessons.resumes_generators = True
+        else:
+            trace = tuple(location for site in reversed(sites) for location in site.trace)
+            error, origin = self._exception(reason)
+            return with_trace(error, trace if trace[-1:] == origin else trace + origin)
+        return Relearn()
 
-    def _exception(self, reason: Any) -> BaseException:
+    def _exception(self, reason: Any) -> tuple[BaseException, ir.Trace]:
+        """The exception, and where it began if it has been caught on its way."""
         if reason == Reason.OVERFLOW:
-            return OverflowError("this integer is outside Kvass's range, from -2**63 to 2**64 - 1")
+            return OverflowError(
+                "this integer is outside Kvass's range, from -2**63 to 2**64 - 1"
+            ), ()
         if reason == Reason.RECURSION:
-            return RecursionError("maximum recursion depth exceeded")
+            return RecursionError("maximum recursion depth exceeded"), ()
         if reason not in self.program.failures:
             return Error(
                 "compiled code reached a place that it should not have; please report this"
-            )
+            ), ()
         if make := self.program.failures[reason].make:
-            return make()
+            return make(), ()
         self.memory.download(self.memory.start, self.end)
         self.memory.download(self.memory.end, self.memory.end + self.memory.arena_size)
-        return self.image.make_exception(self.roots, reason)
+        error, origin = self.image.make_exception(self.roots, reason)
+        return error, self.program.origins[origin]
 
     def finish(self) -> Any:
         """Make the results, and write back the objects that were copied for this call alone."""
@@ -197,4 +207,6 @@ class Run:
         ):
             rows = memory.bytes(self.results, self.results + results.nbytes)
             results[...] = rows.view(results.dtype).reshape(results.shape)
+        if self.program.uses_random:
+            random.random()  # so that the next call's streams differ
         return results

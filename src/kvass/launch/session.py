@@ -22,15 +22,15 @@ from kvass.launch.program import Entry, Examples, Program
 from kvass.launch.request import Column, Request
 from kvass.launch.settled import SettledHeap, Tangled
 from kvass.launch.watch import Withheld, is_large, nearby
-from kvass.python import classes
+from kvass.python import host
 
 
 def _every_attribute(live: Any) -> Iterable[str]:
     if type(live) is FunctionType:
         return live.__code__.co_freevars
-    if classes.why_unsupported(type(live)):
+    if host.why_unsupported(type(live)):
         return ()
-    return (*classes.slot_names(type(live)), *getattr(live, "__dict__", ()))
+    return (*host.slot_names(type(live)), *getattr(live, "__dict__", ()))
 
 
 class _Uses:

@@ -9,7 +9,8 @@ import numpy as np
 
 from kvass.errors import Error
 from kvass.heap.snapshot import Names, Setting, Snapshot, kind_of
-from kvass.python import observe
+from kvass.python import host
+from kvass.python.containers import CONTAINERS
 
 _MOST_SMALL_OBJECTS = 200
 _LONGEST_SMALL_CONTAINER = 64
@@ -18,7 +19,7 @@ _LONGEST_SMALL_CONTAINER = 64
 def is_large(live: Any) -> bool:
     if type(live) is np.ndarray:
         return live.size > _LONGEST_SMALL_CONTAINER
-    return type(live) in (list, tuple, dict) and len(live) > _LONGEST_SMALL_CONTAINER
+    return type(live) in CONTAINERS and len(live) > _LONGEST_SMALL_CONTAINER
 
 
 def nearby(
@@ -41,10 +42,12 @@ def nearby(
             continue
         if type(live) is MethodType:
             queue += live.__func__, live.__self__
-        elif isinstance(live, list | tuple | dict):
-            queue += live.values() if isinstance(live, dict) else live
+        elif isinstance(live, tuple):
+            queue += live
+        elif type(live) in CONTAINERS:
+            queue += CONTAINERS[type(live)].columns(live)[-1]
         else:
-            queue += (observe.attribute_column([live], name)[0] for name in names(live))
+            queue += (host.attribute_column([live], name)[0] for name in names(live))
     return found
 
 

@@ -3,6 +3,8 @@
 Importing it registers each function as the replacement for a built-in one.
 """
 
-from kvass.library import arrays, builtins, dicts, maths, scalars, sequences, strings
+import importlib
+import pkgutil
 
-__all__ = ["arrays", "builtins", "dicts", "maths", "scalars", "sequences", "strings"]
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")

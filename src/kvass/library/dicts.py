@@ -1,139 +1,96 @@
-"""dict: entries in the order of insertion, found through a table of their positions."""
+"""dict, and its subclasses in `collections`."""
 
+import collections
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
-from kvass.library.intrinsics import (
-    OMITTED,
-    Buffer,
-    buffer,
-    buffer_like,
-    code_at,
-    identity_of,
-    modify,
-    reinterpret,
-    same_or_equal,
-    size,
-)
-from kvass.library.registry import cold, inlined, replaces
-from kvass.library.sequences import grown
-
-_EMPTY = -1
-_MIXER = 0x4F1BBCDD
-_LOW_BITS = 0xFFFFFFFF
+from kvass.library.intrinsics import OMITTED, is_exactly, keyword_pairs, modify, same_or_equal
+from kvass.library.registry import inlined, replaces
+from kvass.library.sets import SetOperators
+from kvass.library.tables import ABSENT, Table
 
 
-def _hash(key: Any) -> int:
-    """32 bits, equal for equal keys. Nothing shows the order of the table, so it is our own."""
-    mixed = 0
-    if isinstance(key, str):
-        for index in range(len(key)):
-            mixed = (mixed * 31 + code_at(key, index)) & _LOW_BITS
-    elif isinstance(key, tuple):
-        for item in key:
-            mixed = (mixed * 1_000_003 + _hash(item)) & _LOW_BITS
-    elif isinstance(key, (int, float, complex, np.number, np.bool_)):
-        # Through a double, so that 1, 1.0 and True agree. Adding zero folds -0.0 in.
-        mixed = _folded(int(reinterpret(np.uint64, complex(key).real + 0.0)))
-    else:
-        mixed = _folded(identity_of(key))
-    return mixed
-
-
-@inlined
-def _folded(word: int) -> int:
-    mixed = ((word ^ (word >> 32)) & _LOW_BITS) * 0x45D9F3B
-    return (mixed ^ (mixed >> 29)) & _LOW_BITS
-
-
-class Dict:
-    STANDS_FOR = dict
+class Dict(Table):
+    STANDS_FOR: type = dict
     CONTENTS = ("stored_keys", "stored_values")
 
-    length: int
-    capacity: int
-    stored_keys: Buffer[Any]
-    stored_values: Buffer[Any]
-    slots: Buffer[int]
-    """Twice as many as `capacity`, which is a power of two."""
-
-    def __init__(self, count: int) -> None:
-        capacity = _capacity_for(count)
-        self.length = 0
-        self.capacity = capacity
-        self.stored_keys = buffer(capacity)
-        self.stored_values = buffer(capacity)
-        self.slots = _cleared(buffer(2 * capacity), 2 * capacity)
-
-    def slot_for(self, key: Any) -> int:
-        """The slot that holds the key's position, or else the empty one where that would go."""
-        mask = size(2 * size(self.capacity) - 1)
-        slot = ((_hash(key) * _MIXER) >> 24) & mask
-        while self.slots[slot] != _EMPTY and not same_or_equal(
-            self.stored_keys[self.slots[slot]], key
-        ):
-            slot = (slot + 1) & mask
-        return slot
-
-    def put(self, key: Any, value: Any) -> None:
-        """`self[key] = value`, for a dict that is still being made or has been through `modify`."""
-        slot = self.slot_for(key)
-        if self.slots[slot] == _EMPTY:
-            self.slots[slot] = len(self)
-            self.stored_keys[len(self)] = key
-            self.length = len(self) + 1
-        self.stored_values[self.slots[slot]] = value
-        if len(self) == self.capacity:
-            self.grow()
-
-    @cold
-    def grow(self) -> None:
-        capacity = self.capacity = size(2 * len(self))
-        self.stored_keys = grown(self.stored_keys, len(self), capacity)
-        self.stored_values = grown(self.stored_values, len(self), capacity)
-        self.slots = _cleared(buffer_like(self.slots, 2 * capacity), 2 * capacity)
-        for entry in range(len(self)):
-            self.slots[self.slot_for(self.stored_keys[entry])] = entry
-
     @inlined
-    def __len__(self) -> int:
-        return size(self.length)
+    def empty(self) -> "Dict":
+        return Dict(0)
 
-    def __contains__(self, key: Any) -> bool:
-        return self.slots[self.slot_for(key)] != _EMPTY
+    def missing(self, key: Any) -> Any:
+        raise KeyError(key)
 
     def __getitem__(self, key: Any) -> Any:
-        entry = self.slots[self.slot_for(key)]
-        if entry == _EMPTY:
-            raise KeyError(key)
-        return self.stored_values[entry]
+        entry = self.find(key)
+        return self.missing(key) if entry == ABSENT else self.stored_values[entry]
 
     def get(self, key: Any, default: Any = None, /) -> Any:
-        entry = self.slots[self.slot_for(key)]
-        return default if entry == _EMPTY else self.stored_values[entry]
+        entry = self.find(key)
+        return default if entry == ABSENT else self.stored_values[entry]
 
     def __setitem__(self, key: Any, value: Any) -> None:
         modify(self)
         self.put(key, value)
+
+    def __delitem__(self, key: Any) -> None:
+        self.pop(key)
+
+    def pop(self, key: Any, default: Any = OMITTED, /) -> Any:
+        entry = self.find(key)
+        if entry == ABSENT:
+            if default is OMITTED:
+                raise KeyError(key)
+            return default
+        modify(self)
+        self.drop(entry)
+        return self.stored_values[entry]
+
+    def popitem(self, last: bool = True) -> tuple[Any, Any]:
+        if not self:
+            raise KeyError(self.EMPTY)
+        modify(self)
+        entry = self.end - 1 if last else self.first
+        self.drop(entry)
+        return self.stored_keys[entry], self.stored_values[entry]
+
+    EMPTY = "popitem(): dictionary is empty"
 
     def setdefault(self, key: Any, default: Any = None, /) -> Any:
         if key not in self:
             self[key] = default
         return self[key]
 
-    def update(self, other: Any, /) -> None:
+    def update(self, other: Any = (), /, **named: Any) -> None:
         for key, value in other.items() if isinstance(other, dict) else other:
             self[key] = value
+        for key, value in keyword_pairs(named):
+            self[key] = value
 
-    def clear(self) -> None:
-        modify(self)
-        self.length = 0
-        _cleared(self.slots, 2 * self.capacity)
-
+    @inlined
     def copy(self) -> Any:
-        return make_dict(self)
+        result = self.empty()
+        Dict.update(result, self)
+        return result
+
+    @staticmethod
+    @inlined
+    def fromkeys(keys: Any, value: Any = None, /) -> "Dict":
+        result = Dict(0)
+        for key in keys:
+            result.put(key, value)
+        return result
+
+    def __or__(self, other: Any) -> Any:
+        if not isinstance(other, dict):
+            return NotImplemented
+        result = self.copy()
+        result.update(other)
+        return result
+
+    def __ior__(self, other: Any) -> Any:
+        self.update(other)
+        return self
 
     def __eq__(self, other: Any) -> Any:
         if not isinstance(other, dict):
@@ -142,16 +99,8 @@ class Dict:
             key in other and same_or_equal(value, other[key]) for key, value in self.items()
         )
 
-    def entries(self) -> Iterator[int]:
-        count = len(self)
-        for entry in range(count):
-            yield entry
-            if len(self) != count:
-                raise RuntimeError("dictionary changed size during iteration")
-
-    def __iter__(self) -> Iterator[Any]:
-        for entry in self.entries():
-            yield self.stored_keys[entry]
+    def __reversed__(self) -> Any:
+        return reversed(list(self))
 
     def keys(self) -> "Keys":
         return Keys(self)
@@ -163,19 +112,6 @@ class Dict:
         return Items(self)
 
 
-def _capacity_for(count: int) -> int:
-    capacity = 4
-    while capacity <= count:
-        capacity = size(2 * capacity)
-    return capacity
-
-
-def _cleared(slots: Buffer[int], count: int) -> Buffer[int]:
-    for slot in range(count):
-        slots[slot] = _EMPTY
-    return slots
-
-
 class View:
     def __init__(self, source: Dict) -> None:
         self.source = source
@@ -183,8 +119,11 @@ class View:
     def __len__(self) -> int:
         return len(self.source)
 
+    def __reversed__(self: Any) -> Any:
+        return reversed(list(self))
 
-class Keys(View):
+
+class Keys(View, SetOperators):
     STANDS_FOR: type = type({}.keys())
 
     def __iter__(self) -> Iterator[Any]:
@@ -210,10 +149,144 @@ class Items(View):
             yield self.source.stored_keys[entry], self.source.stored_values[entry]
 
 
+class DefaultDict(Dict):
+    STANDS_FOR = collections.defaultdict
+
+    def __init__(self, count: int, default_factory: Any) -> None:
+        Dict.__init__(self, count)
+        self.default_factory = default_factory
+
+    @inlined
+    def empty(self) -> Dict:
+        return DefaultDict(0, self.default_factory)
+
+    def missing(self, key: Any) -> Any:
+        if self.default_factory is None:
+            raise KeyError(key)
+        value = self[key] = self.default_factory()
+        return value
+
+
+class OrderedDict(Dict):
+    STANDS_FOR = collections.OrderedDict
+    RESIZED = "OrderedDict mutated during iteration"
+    EMPTY = "dictionary is empty"
+
+    @inlined
+    def empty(self) -> Dict:
+        return OrderedDict(0)
+
+    def move_to_end(self, key: Any) -> None:
+        entry = self.find(key)
+        self.pop(key)
+        self.put(self.stored_keys[entry], self.stored_values[entry])
+
+    def __eq__(self, other: Any) -> Any:
+        if is_exactly(other, collections.OrderedDict):
+            return list(self.items()) == list(other.items())
+        return Dict.__eq__(self, other)
+
+
+class Counter(Dict):
+    STANDS_FOR = collections.Counter
+
+    @inlined
+    def empty(self) -> Dict:
+        return Counter(0)
+
+    def missing(self, key: Any) -> Any:
+        return 0
+
+    def __delitem__(self, key: Any) -> None:
+        self.pop(key, None)
+
+    def count_in(self, items: Any, sign: int) -> None:
+        if isinstance(items, dict):
+            for key, count in items.items():
+                self[key] += sign * count
+        else:
+            for key in items:
+                self[key] += sign
+
+    def update(self, items: Any = (), /) -> None:  # type: ignore[override]
+        self.count_in(items, 1)
+
+    def subtract(self, items: Any = (), /) -> None:
+        self.count_in(items, -1)
+
+    def total(self) -> Any:
+        return sum(self.values())
+
+    def most_common(self, n: Any = None) -> list[Any]:
+        ranked = sorted(self.items(), key=lambda pair: pair[1], reverse=True)
+        return ranked if n is None else ranked[: max(n, 0)]
+
+    def elements(self) -> Iterator[Any]:
+        for key, count in self.items():
+            for _ in range(count):
+                yield key
+
+    def combined(self, other: Any, combine: Any) -> Any:
+        """Only the positive counts are kept."""
+        if not isinstance(other, collections.Counter):
+            return NotImplemented
+        result = Counter(0)
+        for key in [*self, *other]:
+            if (count := combine(self[key], other[key])) > 0:
+                result.put(key, count)
+        return result
+
+    def __add__(self, other: Any) -> Any:
+        return self.combined(other, lambda x, y: x + y)
+
+    def __sub__(self, other: Any) -> Any:
+        return self.combined(other, lambda x, y: x - y)
+
+    def __and__(self, other: Any) -> Any:
+        return self.combined(other, lambda x, y: x if x < y else y)
+
+    def __or__(self, other: Any) -> Any:
+        return self.combined(other, lambda x, y: y if x < y else x)
+
+    def __ior__(self, other: Any) -> Any:
+        merged = self | other
+        self.clear()
+        Dict.update(self, merged)
+        return self
+
+    def __eq__(self, other: Any) -> Any:
+        if not isinstance(other, collections.Counter):
+            return Dict.__eq__(self, other)
+        return all(self[key] == other[key] for key in [*self, *other])
+
+
 @replaces(dict)
 @inlined
-def make_dict(source: Any = OMITTED, /) -> Dict:
+def make_dict(source: Any = (), /, **named: Any) -> Dict:
     result = Dict(0)
-    if source is not OMITTED:
-        result.update(source)
+    result.update(source, **named)
+    return result
+
+
+@replaces(collections.OrderedDict)
+@inlined
+def make_ordered_dict(source: Any = (), /) -> Dict:
+    result = OrderedDict(0)
+    result.update(source)
+    return result
+
+
+@replaces(collections.defaultdict)
+@inlined
+def make_default_dict(default_factory: Any = None, source: Any = (), /) -> Dict:
+    result = DefaultDict(0, default_factory)
+    result.update(source)
+    return result
+
+
+@replaces(collections.Counter)
+@inlined
+def make_counter(items: Any = (), /) -> Dict:
+    result = Counter(0)
+    result.update(items)
     return result

@@ -77,8 +77,48 @@ def position(index: int, length: int, message: str) -> int:
 
 
 @_primitive
-def identity_of(value: object) -> int:
-    """A number for a key that compares by identity. Other objects are refused."""
+def custom_hash(value: object) -> int:
+    """What the key's own `__hash__` gives, or else a number for its identity."""
+
+
+@_primitive
+def is_defining_hash() -> bool:
+    """Whether this is inside a `__hash__`, where any hash will do that agrees with equality."""
+
+
+@_primitive
+def pull(iterable: Any) -> Any:
+    """An iterator that `iterators.advance` can take one item from."""
+
+
+@_primitive
+def is_fleeting(value: object) -> bool:
+    """Whether it is a generator that nothing else can see, so that it need not be resumable."""
+
+
+@_primitive
+def by_cases(function: Callable[..., T], value: object, *rest: object) -> T:
+    """`function(value, *rest)`, compiled apart for each type that the value may have."""
+
+
+@_primitive
+def on_host(function: Callable[..., T], *constants: object) -> T:
+    """CPython's result for the call, worked out while compiling."""
+
+
+@_primitive
+def keyword_pairs(named: dict[str, Any]) -> tuple[tuple[str, Any], ...]:
+    """The items of a `**` parameter."""
+
+
+@_primitive
+def item_index() -> int:
+    """The position of the current item."""
+
+
+@_primitive
+def random_seed() -> Any:
+    """A uint64 that follows from the state of the host's `random` module."""
 
 
 @_primitive

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from kvass.errors import Error
-from kvass.library.intrinsics import as_int, cast, fail_like, is_exactly, machine
+from kvass.library.intrinsics import as_int, cast, fail_like, is_exactly, machine, reinterpret
 from kvass.library.registry import inlined, methods_of, replaces
 
 _EXACT_POWERS_OF_TEN = 22
@@ -16,10 +16,10 @@ _SPLITTER = 2.0**27 + 1
 @methods_of(int)
 class IntMethods:
     def bit_length(self: Any) -> int:
-        rest, length = cast(np.uint64, abs(self)), 0
-        while rest:
-            rest, length = machine("shr", rest, np.uint64(1)), length + 1
-        return length
+        # A double holds either half exactly, and its exponent is the answer.
+        is_long = abs(self) >> 32 != 0
+        half = float((abs(self) >> 32 if is_long else abs(self)) & 0xFFFFFFFF)
+        return max(int(reinterpret(np.int64, half) >> 52) - 1022, 0) + 32 * is_long
 
     def bit_count(self: Any) -> int:
         rest, count = cast(np.uint64, abs(self)), 0
@@ -60,6 +60,13 @@ class NumpyMethods:
 
     def is_integer(self: Any) -> bool:
         return FloatMethods.is_integer(float(self))
+
+
+def is_same_int(x: int, y: int) -> bool:
+    """CPython has one object for each small int."""
+    if x == y and not -5 <= x <= 256:
+        raise Error("compiled code cannot tell whether two equal ints are one object; use ==")
+    return x == y
 
 
 @replaces(divmod)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from kvass.library.characters import CharacterMethods, is_space
 from kvass.library.intrinsics import (
     as_int,
     blank_text,
@@ -13,7 +14,7 @@ from kvass.library.intrinsics import (
     set_code,
     substring,
 )
-from kvass.library.ranges import slice_bounds
+from kvass.library.ranges import Slice, slice_bounds
 from kvass.library.registry import inlined, methods_of, replaces
 
 _LAST_CODE_POINT = 0x10FFFF
@@ -48,8 +49,45 @@ def _text(value: Any) -> str:
     return value
 
 
+@inlined
+def _starts(text: str, part: str, start: Any, end: Any) -> range:
+    """Where `part` would fit within `text[start:end]`."""
+    first = slice_bounds(Slice(start, None, None), len(text))[0]
+    stop = slice_bounds(Slice(None, end, None), len(text))[2]
+    return range(first, 0 if start is not None and start > len(text) else stop - len(part) + 1)
+
+
+def _found(index: int) -> int:
+    if index < 0:
+        raise ValueError("substring not found")
+    return index
+
+
+def _separator(text: str) -> str:
+    if not _text(text):
+        raise ValueError("empty separator")
+    return text
+
+
+def _filler(text: str) -> str:
+    if len(text) != 1:
+        fail_like(str.ljust, "", 1, "")
+    return text
+
+
+def _words(text: str, most: int) -> list[str]:
+    words: list[str] = []
+    end = 0
+    while rest := text[end:].lstrip():
+        start = end = len(text) - len(rest)
+        while end < len(text) and (len(words) == most or not is_space(text, end)):
+            end += 1
+        words.append(text[start:end])
+    return words
+
+
 @methods_of(str)
-class StrMethods:
+class StrMethods(CharacterMethods):
     def __len__(self: Any) -> int:
         return len(self)
 
@@ -107,31 +145,95 @@ class StrMethods:
     def __contains__(self: Any, part: Any) -> bool:
         return StrMethods.find(self, part) >= 0
 
-    def find(self: Any, part: Any, /) -> int:
-        for start in range(len(self) - len(_text(part)) + 1):
-            if _occurs_at(self, part, start):
-                return start
+    def find(self: Any, part: Any, start: Any = None, end: Any = None, /) -> int:
+        for at in _starts(self, _text(part), start, end):
+            if _occurs_at(self, part, at):
+                return at
         return -1
 
-    def index(self: Any, part: Any, /) -> int:
-        if (start := StrMethods.find(self, part)) < 0:
-            raise ValueError("substring not found")
-        return start
+    def rfind(self: Any, part: Any, start: Any = None, end: Any = None, /) -> int:
+        for at in reversed(_starts(self, _text(part), start, end)):
+            if _occurs_at(self, part, at):
+                return at
+        return -1
 
-    def count(self: Any, part: Any, /) -> int:
-        start = found = 0
-        while start <= len(self) - len(_text(part)):
-            matches = _occurs_at(self, part, start)
-            start, found = start + (max(len(part), 1) if matches else 1), found + matches
+    def index(self: Any, part: Any, start: Any = None, end: Any = None, /) -> int:
+        return _found(self.find(part, start, end))
+
+    def rindex(self: Any, part: Any, start: Any = None, end: Any = None, /) -> int:
+        return _found(self.rfind(part, start, end))
+
+    def count(self: Any, part: Any, start: Any = None, end: Any = None, /) -> int:
+        found = free_from = 0
+        for at in _starts(self, _text(part), start, end):
+            if at >= free_from and _occurs_at(self, part, at):
+                found, free_from = found + 1, at + len(part)
         return found
 
-    def startswith(self: Any, prefix: Any, /) -> bool:
-        options = prefix if isinstance(prefix, tuple) else (prefix,)
-        return any(_occurs_at(self, _text(each), 0) for each in options)
+    def startswith(self: Any, prefix: Any, start: Any = None, end: Any = None, /) -> bool:
+        for each in prefix if isinstance(prefix, tuple) else (prefix,):
+            if (starts := _starts(self, _text(each), start, end)) and _occurs_at(
+                self, each, starts.start
+            ):
+                return True
+        return False
 
-    def endswith(self: Any, suffix: Any, /) -> bool:
-        options = suffix if isinstance(suffix, tuple) else (suffix,)
-        return any(_occurs_at(self, _text(each), len(self) - len(each)) for each in options)
+    def endswith(self: Any, suffix: Any, start: Any = None, end: Any = None, /) -> bool:
+        for each in suffix if isinstance(suffix, tuple) else (suffix,):
+            if (starts := _starts(self, _text(each), start, end)) and _occurs_at(
+                self, each, starts.stop - 1
+            ):
+                return True
+        return False
+
+    def removeprefix(self: Any, prefix: str, /) -> str:
+        return self[len(prefix) :] if self.startswith(prefix) else self
+
+    def removesuffix(self: Any, suffix: str, /) -> str:
+        return self[: len(self) - len(suffix)] if self.endswith(suffix) else self
+
+    def partition(self: Any, separator: str, /) -> tuple[str, str, str]:
+        at = self.find(_separator(separator))
+        return (self, "", "") if at < 0 else (self[:at], separator, self[at + len(separator) :])
+
+    def rpartition(self: Any, separator: str, /) -> tuple[str, str, str]:
+        at = self.rfind(_separator(separator))
+        return ("", "", self) if at < 0 else (self[:at], separator, self[at + len(separator) :])
+
+    def split(self: Any, sep: Any = None, maxsplit: int = -1) -> list[str]:
+        if sep is None:
+            return _words(self, maxsplit)
+        parts: list[str] = []
+        start = 0
+        while len(parts) != maxsplit and (at := self.find(_separator(sep), start)) >= 0:
+            parts.append(self[start:at])
+            start = at + len(sep)
+        parts.append(self[start:])
+        return parts
+
+    def rsplit(self: Any, sep: Any = None, maxsplit: int = -1) -> list[str]:
+        parts = self[::-1].split(None if sep is None else sep[::-1], maxsplit)
+        return [part[::-1] for part in reversed(parts)]
+
+    def replace(self: Any, old: str, new: str, count: int = -1, /) -> str:
+        if len(_text(old)):
+            return _text(new).join(self.split(old, count))
+        gaps = len(self) + 1 if count < 0 else min(count, len(self) + 1)
+        return "".join([new + self[at : at + 1] for at in range(gaps)]) + self[gaps:]
+
+    def ljust(self: Any, width: int, fill: str = " ", /) -> str:
+        return self + _filler(fill) * (width - len(self))
+
+    def rjust(self: Any, width: int, fill: str = " ", /) -> str:
+        return _filler(fill) * (width - len(self)) + self
+
+    def center(self: Any, width: int, fill: str = " ", /) -> str:
+        room = max(width - len(self), 0)
+        return (_filler(fill) * (room // 2 + (room & width & 1)) + self).ljust(width, fill)
+
+    def zfill(self: Any, width: int, /) -> str:
+        signs = int(self.startswith(("+", "-")))
+        return self[:signs] + self[signs:].rjust(width - signs, "0")
 
     def join(self: Any, pieces: Any, /) -> str:
         parts = [_text(piece) for piece in pieces]
@@ -140,10 +242,6 @@ class StrMethods:
         for index, part in enumerate(parts):
             end = _write(result, _write(result, end, self) if index else end, part)
         return result
-
-    @inlined
-    def format(self: Any, *parts: Any) -> str:
-        return message(self, *parts)
 
 
 @replaces(ord)

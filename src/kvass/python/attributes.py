@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import functools
 import types
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,9 +13,20 @@ import numpy as np
 
 from kvass import ir
 from kvass.library import registry
-from kvass.python import arrays, calls, classes, numbers, raising, records, tuples, values
+from kvass.python import (
+    arrays,
+    calls,
+    host,
+    numbers,
+    raising,
+    records,
+    texts,
+    tuples,
+    values,
+)
 from kvass.python import types as t
-from kvass.python.captures import MISSING
+from kvass.python.containers import CONTAINERS
+from kvass.python.host import MISSING
 from kvass.python.refusal import DO_IT_OUTSIDE
 from kvass.python.values import Value
 
@@ -51,7 +63,7 @@ def _class_attribute(cx: Context, type: t.Type, name: str, beyond: type | None =
     if found is MISSING or isinstance(found, _NATIVE):
         for base in cls.__mro__:
             if methods := registry.METHODS.get(base):
-                return vars(methods).get(name, MISSING)
+                return host.find_attribute(methods.__mro__[:-1], name)
         return MISSING
     return found
 
@@ -59,7 +71,7 @@ def _class_attribute(cx: Context, type: t.Type, name: str, beyond: type | None =
 def _bound(cx: Context, found: Any, name: str, receiver: Value | None, cls: type) -> Value:
     """A class attribute as it is seen through an instance, or through the class itself."""
     match found:
-        case types.FunctionType() if receiver:
+        case types.FunctionType() | functools._lru_cache_wrapper() if receiver:
             return values.pack([values.single(found), receiver], t.Method)
         case classmethod():
             return values.pack([values.single(found.__func__), values.single(cls)], t.Method)
@@ -67,7 +79,7 @@ def _bound(cx: Context, found: Any, name: str, receiver: Value | None, cls: type
             return values.single(found.__func__)
         case property() if receiver:
             return calls.call(cx, values.single(found.fget), [receiver])
-        case types.FunctionType():
+        case types.FunctionType() | functools._lru_cache_wrapper():
             return values.single(found)
     if _has(found, "__get__"):
         problem = (
@@ -81,8 +93,8 @@ def _bound(cx: Context, found: Any, name: str, receiver: Value | None, cls: type
     )
     if mro != cls.__mro__:  # a nearer class could come to define it
         nearer = cls.__mro__[: -len(mro)]
-        cx.world.captures.guard((nearer, name), partial(classes.find_attribute, nearer, name))
-    return cx.world.captures.read(cx, (mro, name), partial(classes.find_attribute, mro, name))
+        cx.world.captures.guard((nearer, name), partial(host.find_attribute, nearer, name))
+    return cx.world.captures.read(cx, (mro, name), partial(host.find_attribute, mro, name))
 
 
 def special(cx: Context, value: Value, name: str) -> Value | None:
@@ -91,7 +103,7 @@ def special(cx: Context, value: Value, name: str) -> Value | None:
     found = _class_attribute(cx, value.type, name)
     if found is not MISSING and found is not None:
         return _bound(cx, found, name, value, implementation(value.type))
-    native = classes.find_attribute(real.__mro__, name)
+    native = host.find_attribute(real.__mro__, name)
     if native not in (MISSING, None, vars(object).get(name)) and real is not types.NoneType:
         cx.refuse(f"{real.__name__}.{name} is not available in compiled code", DO_IT_OUTSIDE)
     return None
@@ -115,6 +127,11 @@ def _load(cx: Context, value: Value, name: str, default: Value | None) -> Value:
             return _load_of_member(cx, value, cls, name)
         case t.Tuple(cls=cls) if name in getattr(cls, "_fields", ()):
             return values.unpack(cx, value)[cls._fields.index(name)]  # type: ignore[attr-defined]
+        case t.Thrown(items=[_, _, t.Keywords(names=known)]) if name in known:
+            held = values.unpack(cx, values.unpack(cx, value)[2])
+            return texts.forced(cx, held[known.index(name)])
+        case t.Single(object=live) if name in ("__name__", "__qualname__") and callable(live):
+            return _load_static(cx, live, name, default)
         case t.Scalar() if name in ("real", "imag"):
             return numbers.part(cx, value, name)
         case t.Array() if built_in := arrays.attribute(cx, value, name):
@@ -122,8 +139,10 @@ def _load(cx: Context, value: Value, name: str, default: Value | None) -> Value:
     is_hidden = real is not implementation(value.type) and not cx.frame.source.is_library
     if is_hidden and not hasattr(real, name):
         return _missing(cx, value, name, default)
+    if real is str and name == "format":
+        return values.pack([values.single(str.format), value], t.Method)
     found = _class_attribute(cx, value.type, name)
-    if isinstance(found, types.MemberDescriptorType) and not classes.why_unsupported(real):
+    if isinstance(found, types.MemberDescriptorType) and not host.why_unsupported(real):
         found = MISSING
     if _has(found, "__set__"):
         return _bound(cx, found, name, value, real)
@@ -148,16 +167,16 @@ def _load_field(cx: Context, value: Value, name: str, inherited: Any) -> Value:
             return cx.env.get((type, name), values.UNSET)
         case t.Struct() if name in type.names:
             return values.unpack(cx, value)[1 + type.names.index(name)]
-        case t.Struct() if not classes.is_library(type.cls):
+        case t.Struct() if not host.is_library(type.cls):
             cx.world.observer.assume_absent(type.cls, name)
-        case t.Ref(shape=shape) if classes.is_library(shape.cls):
+        case t.Ref(shape=shape) if host.is_library(shape.cls):
             records.note_access(cx, value, "contents", writes=False)
             if name in shape.root.cells:
                 return records.load(cx, value, name)
         case t.Ref(shape=shape) if not shape.code and (
             shape.cls.__dictoffset__ or inherited is MISSING
         ):
-            if not isinstance(classes.find_attribute(shape.cls.__mro__, name), _NATIVE):
+            if not isinstance(host.find_attribute(shape.cls.__mro__, name), _NATIVE):
                 if _has(inherited, "__get__"):
                     _bound(
                         cx, inherited, name, value, shape.cls
@@ -169,11 +188,9 @@ def _load_field(cx: Context, value: Value, name: str, inherited: Any) -> Value:
 
 def _missing(cx: Context, value: Value, name: str, default: Value | None) -> Value:
     real = value.type.python_class
-    inherited = classes.find_attribute(real.__mro__, name)
-    is_slot = isinstance(inherited, types.MemberDescriptorType) and not classes.why_unsupported(
-        real
-    )
-    has_own_dict = isinstance(value.type, t.Deferred) or real is types.FunctionType
+    inherited = host.find_attribute(real.__mro__, name)
+    is_slot = isinstance(inherited, types.MemberDescriptorType) and not host.why_unsupported(real)
+    has_own_dict = real is types.FunctionType
     if (inherited is not MISSING and not is_slot) or has_own_dict:
         cx.refuse(f"{real.__name__}.{name} is not available in compiled code", DO_IT_OUTSIDE)
     if fallback := special(cx, value, "__getattr__"):
@@ -189,7 +206,16 @@ def _load_static(cx: Context, owner: Any, name: str, default: Value | None) -> V
     if isinstance(owner, type) and not hasattr(type(owner), name):
         found = cx.world.classes.lookup(owner, name)
         is_member = issubclass(owner, enum.Enum) and name in owner.__members__
-        if found is not MISSING and not is_member and not isinstance(found, _NATIVE):
+        if isinstance(found, types.ClassMethodDescriptorType):  # such as dict.fromkeys
+            methods = (
+                CONTAINERS[owner].library_class
+                if owner in CONTAINERS
+                else registry.METHODS.get(owner)
+            )
+            found = host.find_attribute(methods.__mro__[:-1], name) if methods else MISSING
+            if found is not MISSING:
+                return _bound(cx, found, name, None, methods or owner)
+        elif found is not MISSING and not is_member and not isinstance(found, _NATIVE):
             return _bound(cx, found, name, None, owner)
     get = partial(getattr, owner, name, MISSING)
     value = cx.world.captures.read(cx, (id(owner), name), get)
@@ -253,12 +279,11 @@ def store_field(cx: Context, target: Value, name: str, value: Value) -> Value:
             cx, AttributeError, f"property '{name}' of '{real.__qualname__}' object has no setter"
         )
     is_slot = isinstance(found, types.MemberDescriptorType)
-    in_library = classes.is_library(cls) and cx.frame.source.is_library
-    if not in_library and not (real.__dictoffset__ or name in classes.slot_names(real)):
+    in_library = host.is_library(cls) and cx.frame.source.is_library
+    if not in_library and not (real.__dictoffset__ or name in host.slot_names(real)):
         raising.throw(cx, AttributeError, f"'{real.__name__}' object has no attribute '{name}'")
-    if (not in_library and classes.why_unsupported(real)) or (
-        _has(found, "__set__") and not is_slot
-    ):
+    is_ordinary = in_library or isinstance(type, t.Draft) or not host.why_unsupported(real)
+    if not is_ordinary or (_has(found, "__set__") and not is_slot):
         cx.refuse(f"compiled code cannot assign to {real.__name__}.{name}", DO_IT_OUTSIDE)
     if isinstance(type, t.Draft):
         cx.world.classes.ordered(cls, [name])

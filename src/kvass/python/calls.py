@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from types import FunctionType
+from types import FunctionType, MethodDescriptorType
 from typing import TYPE_CHECKING, Any
 
 from kvass import ir
+from kvass.errors import Error
 from kvass.library import registry
 from kvass.python import (
     attributes,
     construction,
+    handlers,
     iteration,
     names,
     natives,
+    operators,
     raising,
     records,
     statements,
@@ -22,7 +25,7 @@ from kvass.python import (
 )
 from kvass.python import types as t
 from kvass.python.context import Frame
-from kvass.python.refusal import DO_IT_OUTSIDE
+from kvass.python.refusal import DO_IT_OUTSIDE, WrongArguments
 from kvass.python.source import Source, source_of
 from kvass.python.values import Value
 
@@ -32,13 +35,34 @@ if TYPE_CHECKING:
 
 Keywords = Mapping[str, Value]
 
-_DEEPEST_INLINING = 40
+_DEEPEST_INLINING = 30
+_MOST_SPREAD = 8
 
 
 def call(
     cx: Context, callee: Value, args: Sequence[Value], kwargs: Keywords | None = None
 ) -> Value:
     return cx.dispatch(callee, lambda one: _call_one(cx, one, args, kwargs or {}))
+
+
+def call_spreading(cx: Context, callee: Value, items: Value, kwargs: Keywords) -> Value:
+    """`callee(*items)`, for a list. Each likely length gets a call of its own."""
+    if isinstance(callee.type, t.Single) and callee.type.object in registry.SPREADING:
+        return call(cx, values.single(registry.SPREADING[callee.type.object]), [items], kwargs)
+    length = operators.length(cx, items).leaf
+
+    def with_length(count: int) -> Value:
+        args = [operators.get_item(cx, items, values.integer(index)) for index in range(count)]
+        try:
+            return call(cx, callee, args, kwargs)
+        except WrongArguments as wrong:
+            raising.throw(cx, TypeError, wrong.problem)
+
+    with cx.join() as done:
+        for count in range(_MOST_SPREAD + 1):
+            done.arrive_if(cx.b.eq(length, count), partial(with_length, count))
+        raising.throw(cx, Error, f"compiled code spreads at most {_MOST_SPREAD} arguments with *")
+    return done.value
 
 
 def call_library(cx: Context, function: Callable[..., Any], *args: Value) -> Value:
@@ -50,8 +74,11 @@ def _call_one(cx: Context, callee: Value, args: Sequence[Value], kwargs: Keyword
         case t.Single(object=live):
             if native := natives.find(live):
                 return natives.call(cx, live, native, args, kwargs)
-            if replacement := registry.REPLACEMENTS.get(id(live)):
+            if replacement := registry.replacement_for(live):
                 return _call_function(cx, values.single(replacement), args, kwargs)
+            if isinstance(live, MethodDescriptorType) and args:  # such as str.lower
+                if all(each.python_class is live.__objclass__ for each in args[0].type.members):
+                    return call(cx, attributes.load(cx, args[0], live.__name__), args[1:], kwargs)
             if isinstance(live, type):
                 return construction.construct(cx, live, args, kwargs)
             if callable(live) and not isinstance(live, FunctionType):
@@ -102,9 +129,7 @@ def _bind(
         given = source.bind(*args, **kwargs)
     except TypeError as error:
         if source.is_library and source.file != "<generated>":
-            cx.refuse(
-                f"these arguments are not supported: {error}", "Check them against Python's manual."
-            )
+            raise WrongArguments(f"these arguments are not supported: {error}") from None
         raising.throw(cx, TypeError, *error.args)
 
     def argument(name: str, found: Any) -> Value:
@@ -125,17 +150,29 @@ def _call_function(cx: Context, function: Value, args: Sequence[Value], kwargs: 
     live = function.type.object if isinstance(function.type, t.Single) else None
     if live in registry.INLINED or any(isinstance(arg.type, t.Draft) for arg in bound):
         return inline(cx, function, bound)
-    passed = [function, *(_generalised(cx, arg, source) for arg in bound)]
+    return call_specialised(cx, function, source, bound, is_cold=live in registry.COLD)
+
+
+def call_specialised(
+    cx: Context, function: Value, source: Source, bound: Sequence[Value], *, is_cold: bool = False
+) -> Value:
+    passed = [cx.item_state, function, *(_generalised(cx, arg, source) for arg in bound)]
     for arg in passed:
         records.forbid_drafts(cx, arg.type)
         cx.check_size(arg.type)
     _tie_to_outer_calls(cx.spec, source, passed)
-    params = [t.transformed(arg.type, _current) for arg in passed]
-    spec = cx.world.specialise(
-        None, source.qualname, params, lambda cx, f, *rest: inline(cx, f, rest)
-    )
-    spec.source, spec.function.cold = source, live in registry.COLD
-    return cx.world.call(cx, spec, passed)
+    params, catchable = [t.transformed(arg.type, _current) for arg in passed], raising.catchable(cx)
+
+    def build(cx: Context, item_state: Value, function: Value, *args: Value) -> Value:
+        cx.item_state = item_state
+        body = partial(inline, cx, function, args, source=source)
+        return (
+            handlers.catching(cx, catchable, body, lambda raised: raised) if catchable else body()
+        )
+
+    spec = cx.world.specialise((source, frozenset(catchable)), source.qualname, params, build)
+    spec.source, spec.function.cold = source, is_cold
+    return raising.unless_raised(cx, cx.world.call(cx, spec, passed))
 
 
 def _generalised(cx: Context, arg: Value, callee: Source) -> Value:
@@ -161,10 +198,11 @@ def inline(
     function: Value,
     bound: Sequence[Value],
     consumer: Callable[[Value], None] | None = None,
+    source: Source | None = None,
 ) -> Value:
     """Lower the function's body here. A generator hands each value to `consumer`."""
-    source, namespace = resolve(cx, function.type)
-    caller = cx.frames
+    written, namespace = resolve(cx, function.type)
+    source, caller = source or written, cx.frames
     _forbid_endless_inlining(cx, source, bound)
     frame = Frame(
         source, namespace, function, caller, cx.b.trace, source.definition, consumer=consumer
@@ -185,5 +223,8 @@ def _forbid_endless_inlining(cx: Context, source: Source, bound: Sequence[Value]
     if source in outer and not source.is_library:
         for arg in bound:
             records.forbid_drafts(cx, arg.type)
-    if len(outer) > _DEEPEST_INLINING or (outer.count(source) > 2 and not source.is_library):
-        cx.refuse(f"the generator {source.qualname} is recursive", "Append to a list instead.")
+    is_recursive = source in outer and not source.is_library
+    if source.scope.is_generator and (is_recursive or len(outer) > _DEEPEST_INLINING):
+        iteration.learn_resumable(cx, source)
+    if len(outer) > 2 * _DEEPEST_INLINING:
+        cx.refuse("calls are nested too deeply here", "Use a loop.")

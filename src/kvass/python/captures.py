@@ -5,19 +5,14 @@ Constants are baked into the code, and guarded on every call. The rest is copied
 
 from __future__ import annotations
 
-import enum
 import types
-import typing
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
 from kvass import ir
 from kvass.ir.runtime import fixed_field
-from kvass.python import records, values
+from kvass.python import host, records, values
 from kvass.python import types as t
-from kvass.python.generated import OMITTED
 from kvass.python.shapes import Shape
 from kvass.python.values import Value
 
@@ -26,15 +21,6 @@ if TYPE_CHECKING:
     from kvass.python.world import World
 
 LONGEST_FIXED_TUPLE = 16
-
-MISSING: Any = t.UNSET.object
-"""What a getter gives for a name that is not there."""
-
-_SINGLETONS = (
-    *(type, types.ModuleType, types.NoneType, types.NotImplementedType, types.EllipsisType),
-    *(types.WrapperDescriptorType, types.MethodDescriptorType, np.ufunc, np.dtype),
-    *(types.UnionType, types.GenericAlias, type(typing.AnyStr | None)),
-)
 
 
 class Arguments:
@@ -63,21 +49,6 @@ class Guard(NamedTuple):
         return is_data and type(found) is type(self.expected) and repr(found) == repr(self.expected)
 
 
-def is_singleton(live: Any) -> bool:
-    """Whether compiled code needs nothing of the object but which one it is."""
-    if isinstance(live, types.BuiltinFunctionType):
-        return isinstance(live.__self__, types.ModuleType | types.NoneType | type)
-    return isinstance(live, _SINGLETONS) or live is OMITTED or live is MISSING
-
-
-def is_plain_enum(cls: type) -> bool:
-    return issubclass(cls, enum.Enum) and not issubclass(cls, enum.Flag | str | float)
-
-
-def is_named_tuple(cls: type) -> bool:
-    return issubclass(cls, tuple) and hasattr(cls, "_fields") and hasattr(cls, "_make")
-
-
 def constant(live: Any) -> Value | None:
     """`live` as a value that needs no memory, if it cannot change."""
     cls = type(live)
@@ -85,11 +56,11 @@ def constant(live: Any) -> Value | None:
         return values.number(live)
     if cls is str:
         return Value(t.Str(live))
-    if is_plain_enum(cls):
+    if host.is_plain_enum(cls):
         return Value(t.Member(cls), [ir.constant(ir.I32, list(live.__class__).index(live))])
-    if is_singleton(live) or cls is types.FunctionType:
+    if host.is_singleton(live) or cls is types.FunctionType:
         return values.single(live)
-    if (cls is tuple and len(live) <= LONGEST_FIXED_TUPLE) or is_named_tuple(cls):
+    if (cls is tuple and len(live) <= LONGEST_FIXED_TUPLE) or host.is_named_tuple(cls):
         items = [item for item in map(constant, live) if item]
         return values.pack(items, cls=cls) if len(items) == len(live) else None
     return None
@@ -113,7 +84,7 @@ class Captures:
     def read(self, cx: Context, key: Hashable, get: Callable[[], Any]) -> Value:
         """The value that `get` gives at the time of each call."""
         live = get()
-        is_data = key in self.world.lessons.changing and not is_singleton(live)
+        is_data = key in self.world.lessons.changing and not host.is_singleton(live)
         if not is_data and (value := constant(live)):
             self.guard(key, get)
             return value
@@ -132,5 +103,6 @@ class Captures:
         return self.copied(cx, ("text", text), lambda: text)
 
     def record(self, cx: Context) -> Value:
+        cx.spec.needs_launch_at = cx.b.trace
         arguments = cx.b.load(ir.Launch.arguments, cx.b.get(ir.Worker.launch))
         return Value(t.Ref(self.roots), [cx.b.load(Arguments.roots, arguments)])

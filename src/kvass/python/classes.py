@@ -2,64 +2,21 @@
 
 from __future__ import annotations
 
-import abc
 import types
-import typing
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from kvass import ir
-from kvass.python import generated
-from kvass.python.captures import MISSING
+from kvass.python import generated, host
+from kvass.python.host import MISSING
 from kvass.python.refusal import Refusal, Restart
 from kvass.python.shapes import Fact, Shape
 from kvass.python.source import Source
 
 if TYPE_CHECKING:
     from kvass.python.world import World
-
-_HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
-_EMPTY_BASES = (object, abc.ABC, typing.Generic, typing.Protocol)
-
-
-def find_attribute(mro: tuple[type, ...], name: str) -> Any:
-    for cls in mro:
-        if name in vars(cls):
-            return vars(cls)[name]
-    return MISSING
-
-
-def _is_written_in_python(cls: type) -> bool:
-    return cls.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE
-
-
-def why_unsupported(cls: type) -> str | None:
-    """None if its instances are just their attributes."""
-    if cls is object or cls is types.SimpleNamespace:
-        return None
-    native = [
-        base for base in cls.__mro__ if base not in _EMPTY_BASES and not _is_written_in_python(base)
-    ]
-    name = (
-        cls.__qualname__ if cls.__module__ == "builtins" else f"{cls.__module__}.{cls.__qualname__}"
-    )
-    if native:
-        return f"a {name}" + ("" if native[0] is cls else f", a subclass of {native[0].__name__}")
-    if find_attribute(cls.__mro__, "__getattribute__") is not vars(object)["__getattribute__"]:
-        return f"a {name}, which defines __getattribute__"
-    return None
-
-
-def is_library(cls: type) -> bool:
-    return cls.__module__.startswith("kvass.library.")
-
-
-def slot_names(cls: type) -> list[str]:
-    members = (item for base in reversed(cls.__mro__) for item in vars(base).items())
-    slots = [name for name, value in members if isinstance(value, types.MemberDescriptorType)]
-    return [name for name in slots if name != "__dict__"]
 
 
 class Absences(Fact):
@@ -82,10 +39,10 @@ class Classes:
     def lookup(self, cls: type, name: str, beyond: type | None = None) -> Any:
         """The class attribute, unbound, or MISSING. It is guarded unless it is plain data."""
         mro = cls.__mro__[cls.__mro__.index(beyond) + 1 :] if beyond else cls.__mro__
-        found = find_attribute(mro, name)
+        found = host.find_attribute(mro, name)
         is_data = found is not MISSING and not hasattr(type(found), "__get__")
-        if not is_data and _is_written_in_python(cls) and not is_library(cls):
-            self.world.captures.guard((mro, name), partial(find_attribute, mro, name))
+        if not is_data and host.is_written_in_python(cls) and not host.is_library(cls):
+            self.world.captures.guard((mro, name), partial(host.find_attribute, mro, name))
         if isinstance(found, types.FunctionType) and found not in self.generated:
             owner = next(base for base in mro if name in vars(base))
             if generated.is_generated(owner, found):
@@ -95,7 +52,7 @@ class Classes:
     def shape(self, cls: type) -> Shape:
         """A class shares its layout with its relatives, so an inherited field keeps its place."""
         if cls not in self._shapes:
-            family = next((base for base in cls.__mro__[::-1] if base not in _EMPTY_BASES), cls)
+            family = next((base for base in cls.__mro__[::-1] if base not in host.EMPTY_BASES), cls)
             layout = self._layouts.setdefault(family, ir.Layout(family.__name__))
             self._shapes[cls] = Shape(cls, layout=layout)
         return self._shapes[cls]

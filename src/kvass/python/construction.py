@@ -15,7 +15,15 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from kvass import ir
-from kvass.python import attributes, calls, captures, classes, operators, raising, records, values
+from kvass.python import (
+    attributes,
+    calls,
+    host,
+    operators,
+    raising,
+    records,
+    values,
+)
 from kvass.python import types as t
 from kvass.python.refusal import DO_IT_OUTSIDE
 from kvass.python.values import Value
@@ -30,27 +38,62 @@ def construct(
     cx: Context, cls: type, args: Sequence[Value], kwargs: calls.Keywords | None = None
 ) -> Value:
     kwargs = kwargs or {}
-    if issubclass(cls, BaseException) and not kwargs:
-        return raising.deferred(cls, cls, *args)
-    if captures.is_plain_enum(cls) and len(args) == 1:
+    if issubclass(cls, BaseException):
+        return _exception(cx, cls, args, kwargs)
+    if issubclass(cls, enum.Enum) and host.is_plain_enum(cls) and len(args) == 1:
         return _member_by_value(cx, cls, args[0])
-    if captures.is_named_tuple(cls):
+    if host.is_named_tuple(cls):
         return _named_tuple(cx, cls, args, kwargs)
     _require_ordinary(cx, cls)
     if cls in cx.world.lessons.allocated_first:
         instance = records.allocate(cx, cx.world.classes.shape(cls), {})
         _initialise(cx, instance, args, kwargs)
         return instance
+    return _finish(cx, cls, _attributes_after_init(cx, cls, args, kwargs))
+
+
+def _attributes_after_init(
+    cx: Context, cls: type, args: Sequence[Value], kwargs: calls.Keywords
+) -> dict[str, Value]:
     draft = t.Draft(cls, next(_drafts))
     cx.env[draft, ""] = values.NONE
     _initialise(cx, Value(draft), args, kwargs)
     found = {name: cx.env.pop((owner, name)) for owner, name in list(cx.env) if owner == draft}
     del found[""]
-    return _finish(cx, cls, {name: found[name] for name in cx.world.classes.ordered(cls, found)})
+    return {name: found[name] for name in cx.world.classes.ordered(cls, found)}
+
+
+def _is_exception_init(live: object) -> bool:
+    owner = getattr(live, "__objclass__", object)
+    return issubclass(owner, BaseException) and live is vars(owner).get("__init__")
+
+
+def only_stores_arguments(callee: t.Type) -> bool:
+    """Whether this is a built-in exception's `__init__`, or a class that has inherited one."""
+    callee = callee.items[0] if isinstance(callee, t.Method) else callee
+    live = callee.object if isinstance(callee, t.Single) else None
+    return _is_exception_init(live.__init__ if isinstance(live, type) else live)  # type: ignore[misc]
+
+
+def store_arguments(cx: Context, draft: Value, *args: Value) -> Value:
+    cx.env[draft.type, "args"] = values.pack(args)
+    return values.NONE
+
+
+def _exception(cx: Context, cls: type, args: Sequence[Value], kwargs: calls.Keywords) -> Value:
+    """The host makes the real one, from the same arguments, if it ever gets that far."""
+    if only_stores_arguments(t.Single(cls)):
+        return raising.exception(cls, args, kwargs)
+    if cls in cx.world.lessons.allocated_first:
+        cx.refuse(
+            f"{cls.__name__}.__init__ passes self on, or sets an attribute only sometimes",
+            "Set each attribute plainly.",
+        )
+    return raising.exception(cls, args, kwargs, _attributes_after_init(cx, cls, args, kwargs))
 
 
 def _require_ordinary(cx: Context, cls: type) -> None:
-    if reason := classes.why_unsupported(cls):
+    if reason := host.why_unsupported(cls):
         cx.refuse(f"this makes {reason}, which compiled code cannot do", DO_IT_OUTSIDE)
     has_own_new = isinstance(cx.world.classes.lookup(cls, "__new__"), staticmethod)
     if has_own_new or type(cls).__call__ is not type.__call__ or hasattr(cls, "__del__"):
@@ -74,7 +117,7 @@ def _initialise(
 
 
 def _finish(cx: Context, cls: type, found: dict[str, Value]) -> Value:
-    if classes.is_library(cls) and hasattr(cls, "CONTENTS"):
+    if host.is_library(cls) and hasattr(cls, "CONTENTS"):
         return records.allocate(cx, cx.world.site_shape(cx.site(), cls), found)
     if cls in cx.world.lessons.records:
         return records.allocate(cx, cx.world.classes.shape(cls), found)

@@ -22,6 +22,7 @@ from kvass.python.source import Source
 from kvass.python.values import Value
 
 if TYPE_CHECKING:
+    from kvass.python.raising import Handler
     from kvass.python.world import Specialisation, World
 
 F = TypeVar("F", bound=Fact)
@@ -45,8 +46,11 @@ class Frame:
     trace: ir.Trace
     node: ast.AST
     returns: Join | None = None
-    loops: list[tuple[Join, Join]] = field(default_factory=list)
-    """Where `break` and `continue` go."""
+    loops: list[tuple[Join, Join, int]] = field(default_factory=list)
+    """Where `break` and `continue` go, and how many of the cleanups are outside that loop."""
+    cleanups: tuple[Callable[[], None], ...] = ()
+    """Each lowers what a `finally` or a `with` does when control leaves it."""
+    handling: list[Value] = field(default_factory=list)
     consumer: Callable[[Value], None] | None = None
     """Lowers the body of the loop that takes what this generator yields."""
 
@@ -98,6 +102,9 @@ class Context:
         self.env: Environment = {}
         self.frames: Frame | None = None
         self.arrivals: list[_Arrival] = []
+        self.handlers: tuple[Handler, ...] = ()
+        self.item_state = values.word(ir.constant(ir.REF, 0))
+        """The record of what each item has of its own, such as a stream of random numbers."""
         self.copies = 1
         """How many times the code being lowered is repeated by unrolling."""
 

@@ -9,7 +9,7 @@ import copy
 import sys
 from collections.abc import Set
 
-_CONSUMERS = frozenset("all any dict list max min set sorted sum tuple".split())
+_CONSUMERS = frozenset("all any dict list max min next set sorted sum tuple".split())
 """Built-ins that are finished with a generator or a key function by the time they return."""
 
 Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp
@@ -35,7 +35,7 @@ def desugar(node: ast.FunctionDef | ast.Lambda, owner: str, shadowed: Set[str]) 
     return ast.fix_missing_locations(definition)
 
 
-def _nested(name: str, args: ast.arguments, body: list[ast.stmt], at: ast.expr) -> Nested:
+def nested_function(name: str, args: ast.arguments, body: list[ast.stmt], at: ast.AST) -> Nested:
     definition = ast.parse("def f(): pass").body[0]
     assert isinstance(definition, ast.FunctionDef)
     definition.name, definition.args, definition.body = name, args, body
@@ -70,14 +70,18 @@ class _Desugarer(ast.NodeTransformer):
 
     def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
         self.generic_visit(node)
-        return _nested(
+        return nested_function(
             "<lambda>", node.args, [ast.copy_location(ast.Return(node.body), node.body)], node
         )
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         if isinstance(node.func, ast.Name) and node.func.id in self.consumers:
-            first = node.args[0] if len(node.args) == 1 else None
+            first = (
+                node.args[0]
+                if len(node.args) == 1 or (node.args and node.func.id in ("next", "sum"))
+                else None
+            )
             if isinstance(first, ast.Call) and isinstance(first.func, Nested):
                 first.func.immediate = first.func.definition.name == "<genexpr>"
             for keyword in node.keywords:
@@ -100,7 +104,7 @@ class _Desugarer(ast.NodeTransformer):
             source = ast.Name(".0", ast.Load()) if clause is node.generators[0] else clause.iter
             statement = ast.For(clause.target, source, [statement], [])
         args = ast.arguments([], [ast.arg(".0")], None, [], [], None, [])
-        nested = _nested(name, args, [ast.Nonlocal(list(leaks)), statement], node)
+        nested = nested_function(name, args, [ast.Nonlocal(list(leaks)), statement], node)
         nested.immediate, nested.leaks = immediate, leaks
         return ast.copy_location(ast.Call(nested, [node.generators[0].iter], []), node)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from kvass.library import builtins as library
 from kvass.library.dicts import Dict
@@ -19,6 +19,7 @@ from kvass.python import (
     names,
     operators,
     raising,
+    texts,
     tuples,
     values,
 )
@@ -55,6 +56,8 @@ def evaluate(cx: Context, node: ast.expr, *, as_test: bool = False) -> Value:
 
 def _evaluate(cx: Context, node: ast.expr) -> Value:
     of = partial(evaluate, cx)
+    if (pieces := texts.pieces_of(cx, node)) is not None:
+        return texts.joined(cx, pieces)
     match node:
         case ast.Name():
             return names.load(cx, node.id)
@@ -97,34 +100,24 @@ def _evaluate(cx: Context, node: ast.expr) -> Value:
         case ast.Yield() if consumer := cx.frame.consumer:
             consumer(of(node.value) if node.value else values.NONE)
             return values.NONE
-        case ast.JoinedStr():
-            return raising.deferred(_concatenated, str, *map(of, node.values))
-        case ast.FormattedValue():
-            value, spec = of(node.value), of(node.format_spec or ast.Constant(""))
-            return raising.deferred(_formatted, str, value, values.integer(node.conversion), spec)
+        case ast.Set():
+            return calls.call(cx, values.single(set), [_tuple(cx, node.elts)])
     refuse_syntax(cx, node)
 
 
-def _concatenated(*parts: str) -> str:
-    return "".join(parts)
-
-
-def _formatted(value: Any, conversion: int, spec: str) -> str:
-    converters: dict[int, Callable[[Any], str]] = {ord("r"): repr, ord("s"): str, ord("a"): ascii}
-    return format(converters[conversion](value) if conversion in converters else value, spec)
+def evaluate_message(cx: Context, node: ast.expr) -> Value:
+    """An argument of an exception, whose formatting can wait."""
+    pieces = texts.pieces_of(cx, node)
+    return evaluate(cx, node) if pieces is None else texts.deferred(pieces)
 
 
 _UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
-    ast.Try: ("try statements", "Test for the condition with if instead."),
-    ast.With: ("with statements", "Enter the context around kvass.map instead."),
+    ast.TryStar: ("except* clauses", "Use plain except clauses."),
     ast.ClassDef: (
         "class definitions inside functions",
         "Define the class at the top of the module.",
     ),
-    ast.Import: ("imports inside functions", "Import it at the top of the module."),
-    ast.ImportFrom: ("imports inside functions", "Import it at the top of the module."),
     ast.YieldFrom: ("results of 'yield from'", "Use it as a statement of its own."),
-    ast.Set: ("sets", "Use a dict or a list."),
     ast.Constant: ("bytes", "Use a str, or an array of uint8."),
     ast.MatchMapping: ("mapping patterns", "Test for the keys with 'in'."),
 }
@@ -234,9 +227,7 @@ def _dict(cx: Context, node: ast.Dict) -> Value:
     return result
 
 
-def _call(cx: Context, node: ast.Call) -> Value:
-    callee = evaluate(cx, node.func)
-    operands = _operands(cx, node.args)
+def _keywords(cx: Context, node: ast.Call) -> dict[str, Value]:
     kwargs: dict[str, Value] = {}
     for keyword in node.keywords:
         value = evaluate(cx, keyword.value)
@@ -251,9 +242,25 @@ def _call(cx: Context, node: ast.Call) -> Value:
         for name in kwargs.keys() & given.keys():
             raising.throw(cx, TypeError, f"got multiple values for keyword argument '{name}'")
         kwargs |= given
+    return kwargs
+
+
+def fixed_arguments(cx: Context, node: ast.Call) -> tuple[list[Value], dict[str, Value]]:
+    operands = _operands(cx, node.args)
     if any(spreads for _, spreads in operands):
-        cx.refuse(
-            "the number of arguments after * must be known while compiling",
-            "Unpack the values into variables first, or pass a tuple that is written out.",
+        cx.refuse("the number of arguments after * must be known here", "Name each argument.")
+    return [value for value, _ in operands], _keywords(cx, node)
+
+
+def _call(cx: Context, node: ast.Call) -> Value:
+    callee = evaluate(cx, node.func)
+    if construction.only_stores_arguments(callee.type) and not any(
+        isinstance(arg, ast.Starred) for arg in node.args
+    ):
+        return calls.call(
+            cx, callee, [evaluate_message(cx, arg) for arg in node.args], _keywords(cx, node)
         )
+    operands, kwargs = _operands(cx, node.args), _keywords(cx, node)
+    if any(spreads for _, spreads in operands):
+        return calls.call_spreading(cx, callee, _list(cx, operands), kwargs)
     return calls.call(cx, callee, [value for value, _ in operands], kwargs)

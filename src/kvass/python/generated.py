@@ -1,6 +1,7 @@
 """Source for the methods that `dataclasses` generates, which have none of their own."""
 
 import dataclasses
+import inspect
 from types import FunctionType
 from typing import Any
 
@@ -13,7 +14,7 @@ def is_generated(owner: type, method: object) -> bool:
     return (
         "__dataclass_fields__" in vars(owner)
         and isinstance(method, FunctionType)
-        and method.__code__.co_filename == "<string>"
+        and inspect.unwrap(method).__code__.co_filename == "<string>"
     )
 
 
@@ -33,6 +34,17 @@ def dataclass_method(cls: type, name: str) -> tuple[Source, dict[str, Any]] | No
             "if type(other) is not type(self): return NotImplemented",
             f"return ({mine}) {_COMPARISONS[name]} ({theirs})",
         ]
+    elif name == "__hash__":
+        hashed = (
+            field for field in fields if (field.compare if field.hash is None else field.hash)
+        )
+        lines = [
+            "def __hash__(self):",
+            f"return hash(({''.join(f'self.{f.name}, ' for f in hashed)}))",
+        ]
+    elif name == "__repr__":
+        shown = ", ".join(f"{field.name}={{self.{field.name}!r}}" for field in fields if field.repr)
+        lines = ["def __repr__(self):", f"return f'{{type(self).__qualname__}}({shown})'"]
     else:
         return None
     return source_from_text("\n ".join(lines), f"{cls.__qualname__}.{name}"), namespace

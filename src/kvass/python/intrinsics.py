@@ -2,12 +2,28 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from kvass import ir
 from kvass.library import intrinsics as declared
-from kvass.python import numbers, operators, raising, records, tuples, values
+from kvass.python import (
+    attributes,
+    calls,
+    captures,
+    iteration,
+    natives,
+    numbers,
+    operators,
+    raising,
+    records,
+    texts,
+    tuples,
+    values,
+)
 from kvass.python import types as t
 from kvass.python.values import Value
 
@@ -68,23 +84,93 @@ def position(cx: Context, index: Value, length: Value, message: Value) -> Value:
     )
 
 
-def identity_of(cx: Context, value: Value) -> Value:
+def custom_hash(cx: Context, value: Value) -> Value:
     def of(one: Value) -> Value:
         cls = one.type.python_class
         if cls.__hash__ is None:
             raising.throw(cx, TypeError, f"unhashable type: '{cls.__name__}'")
         if isinstance(one.type, t.Single):
             return values.integer(0)
-        is_custom = any({"__hash__", "__eq__"} & vars(base).keys() for base in cls.__mro__[:-1])
-        if is_custom and not isinstance(one.type, t.Member):
-            cx.refuse(
-                f"a {cls.__name__} cannot be a key in compiled code", "Use a tuple of its fields."
-            )
+        if not isinstance(one.type, t.Member) and (
+            method := attributes.special(cx, one, "__hash__")
+        ):
+            return calls.call(cx, method, [])
         if not isinstance(one.type, t.Member | t.Ref | t.Struct):
             cx.refuse(f"a {cls.__name__} cannot be a key in compiled code", "Use a name for it.")
         return values.integer(cx.b.convert(one.leaf, ir.INT))
 
     return cx.dispatch(value, of)
+
+
+def is_defining_hash(cx: Context) -> Value:
+    frame = cx.frames
+    while frame and frame.source.definition.name != "__hash__":
+        frame = frame.caller
+    return values.boolean(frame is not None)
+
+
+def pull(cx: Context, iterable: Value) -> Value:
+    return iteration.pull(cx, iterable)
+
+
+def is_fleeting(cx: Context, value: Value) -> Value:
+    return values.boolean(
+        isinstance(value.type, t.Generator) and value.type.source.scope.is_immediate
+    )
+
+
+def by_cases(cx: Context, function: Value, value: Value, *rest: Value) -> Value:
+    return cx.dispatch(value, lambda one: calls.call(cx, function, [one, *rest]))
+
+
+def on_host(cx: Context, function: Value, *args: Value) -> Value:
+    def evaluate(*chosen: Value) -> Value:
+        for at, arg in enumerate(chosen):
+            if isinstance(arg.type, t.Member):
+                rows = (
+                    [*chosen[:at], values.single(each), *chosen[at + 1 :]] for each in arg.type.cls
+                )
+                return tuples.choose(cx, [evaluate(*row) for row in rows], arg.leaf)
+        live = [natives.constant(cx, each) for each in (function, *chosen)]
+        result = live[0](*live[1:])
+        return captures.constant(result) or cx.world.captures.copied(cx, id(result), lambda: result)
+
+    return cx.dispatch_all(args, evaluate)
+
+
+def keyword_pairs(cx: Context, named: Value) -> Value:
+    assert isinstance(named.type, t.Keywords)
+    pairs = zip(map(texts.literal, named.type.names), values.unpack(cx, named), strict=True)
+    return values.pack([values.pack(pair) for pair in pairs])
+
+
+def per_item(cx: Context, name: str, make: Callable[[], Value]) -> Value:
+    """Something that each item makes when it first needs it."""
+    state = Value(t.Ref(cx.world.item_state), cx.item_state.leaves)
+    cx.spec.needs_launch_at = cx.b.trace
+    found = records.load(cx, state, name)
+    made = [member for member in found.type.members if member != t.UNSET]
+    with cx.join() as done:
+        done.arrive_if(values.is_among(cx, found, made), lambda: values.narrow(cx, found, made))
+        records.store(cx, state, name, value := make())
+        done.arrive(value)
+    return done.value
+
+
+def item_index(cx: Context) -> Value:
+    return records.load(cx, Value(t.Ref(cx.world.item_state), cx.item_state.leaves), "index")
+
+
+def random_seed(cx: Context) -> Value:
+    cx.world.uses_random = True
+    return cx.world.captures.copied(cx, "random", _seed_from_host)
+
+
+def _seed_from_host() -> np.uint64:
+    """It leaves the state alone, since a call may be attempted more than once."""
+    twin = random.Random()
+    twin.setstate(random.getstate())
+    return np.uint64(twin.getrandbits(64))
 
 
 def _check_count(cx: Context, count: Value) -> None:
@@ -138,7 +224,7 @@ def blank_text(cx: Context, length: Value) -> Value:
 
 
 def message(cx: Context, template: Value, *parts: Value) -> Value:
-    return raising.deferred(str.format, str, template, *parts)
+    return texts.deferred(texts.parse_format(values.known(cx, template), parts, {}))
 
 
 def fail_like(cx: Context, function: Value, *args: Value) -> Value:

@@ -7,12 +7,15 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from types import GeneratorType
+from typing import TYPE_CHECKING, NoReturn
 
 from kvass import ir
-from kvass.errors import Error
-from kvass.python import attributes, calls, construction, raising, tuples, values
+from kvass.library import builtins as library
+from kvass.library import iterators
+from kvass.python import attributes, calls, construction, handlers, raising, tuples, values
 from kvass.python import types as t
+from kvass.python.refusal import Restart
 from kvass.python.source import Source
 from kvass.python.values import Value
 
@@ -31,7 +34,38 @@ def _progress_field(cx: Context) -> ir.Field:
     return cx.world.field(layout, "progress", ir.I32)
 
 
+def learn_resumable(cx: Context, source: Source) -> NoReturn:
+    if source.definition in cx.world.lessons.resumable:
+        cx.refuse("generators are nested too deeply here", "Gather some of them with list().")
+    cx.world.lessons.resumable.add(source.definition)
+    raise Restart
+
+
+def pull(cx: Context, iterable: Value) -> Value:
+    """An iterator that `library.advance` can take one item from."""
+
+    def pull_one(one: Value) -> Value:
+        if isinstance(one.type, t.Generator):
+            learn_resumable(cx, one.type.source)
+        if one.type.python_class is GeneratorType or attributes.special(cx, one, "__next__"):
+            return one
+        if isinstance(one.type, t.Tuple | t.Single):
+            one = calls.call_library(cx, library.long_tuple, one)
+        method = _iter_method(cx, one)
+        function = values.unpack(cx, method)[0]
+        source = calls.resolve(cx, function.type)[0]
+        if source.scope.is_generator:
+            return calls.call_specialised(cx, function, source.resumable, [one])
+        return pull(cx, calls.call(cx, method, []))
+
+    return cx.dispatch(iterable, pull_one)
+
+
 def make_generator(cx: Context, source: Source, function: Value, bound: Sequence[Value]) -> Value:
+    lessons = cx.world.lessons
+    may_be_resumed = lessons.resumes_generators and not source.scope.is_immediate
+    if may_be_resumed or source.definition in lessons.resumable:
+        return calls.call_specialised(cx, function, source.resumable, bound)
     progress = values.NONE
     if not source.scope.is_immediate:
         field = _progress_field(cx)
@@ -50,8 +84,15 @@ def iterate(cx: Context, iterable: Value, consumer: Consumer) -> None:
     cx.dispatch(iterable, iterate_one)
 
 
+def _iter_method(cx: Context, iterable: Value) -> Value:
+    if method := attributes.special(cx, iterable, "__iter__"):
+        return method
+    if attributes.special(cx, iterable, "__getitem__"):
+        return values.pack([values.single(iterators.by_index), iterable], t.Method)
+    raising.throw(cx, TypeError, f"'{iterable.type.python_class.__name__}' object is not iterable")
+
+
 def _iterate(cx: Context, iterable: Value, consumer: Consumer) -> None:
-    name = iterable.type.python_class.__name__
     match iterable.type:
         case t.Tuple():
             return _iterate_items(cx, values.unpack(cx, iterable), consumer)
@@ -59,33 +100,46 @@ def _iterate(cx: Context, iterable: Value, consumer: Consumer) -> None:
             return _iterate_items(cx, construction.enum_members(cls), consumer)
         case t.Generator():
             return _run_generator(cx, iterable, consumer)
-    if not (method := attributes.special(cx, iterable, "__iter__")):
-        if attributes.special(cx, iterable, "__getitem__"):
-            cx.refuse(
-                f"{name} has __getitem__ but no __iter__",
-                "Give it an __iter__ that yields its items.",
-            )
-        raising.throw(cx, TypeError, f"'{name}' object is not iterable")
+    method = _iter_method(cx, iterable)
     function = values.unpack(cx, method)[0]
-    if calls.resolve(cx, function.type)[0].scope.is_generator:
-        calls.inline(cx, function, [iterable], _in_this_frame(cx, consumer))
-        return None
-    iterator = calls.call(cx, method, [])
-    if not all(isinstance(member, t.Generator) for member in iterator.type.members):
-        cx.refuse(f"{name} is an iterator with __next__", "Write its __iter__ as a generator.")
-    return iterate(cx, iterator, consumer)
+    source = calls.resolve(cx, function.type)[0]
+    if source.scope.is_generator and source.definition not in cx.world.lessons.resumable:
+        return _inline_generator(cx, function, [iterable], consumer)
+
+    def exhaust(iterator: Value) -> Value:
+        if isinstance(iterator.type, t.Generator):
+            _run_generator(cx, iterator, consumer)
+        else:
+            _inline_generator(cx, values.single(iterators.remaining), [iterator], consumer)
+        return values.NONE
+
+    cx.dispatch(calls.call(cx, method, []), exhaust)
+    return None
 
 
-def _in_this_frame(cx: Context, consumer: Consumer) -> Consumer:
-    frame, node = cx.frame, cx.frame.node
+def _inline_generator(cx: Context, function: Value, bound: list[Value], consumer: Consumer) -> None:
+    frame, node, outer_handlers = cx.frame, cx.frame.node, cx.handlers
 
     def consume(item: Value) -> None:
-        generator, resume_at = cx.frame, cx.frame.node
+        generator, resume_at, own_handlers = cx.frame, cx.frame.node, cx.handlers
         cx.locate(frame, node)
-        consumer(item)
+        cx.handlers = outer_handlers
+        try:
+            consumer(item)
+        finally:
+            cx.handlers = own_handlers
         cx.locate(generator, resume_at)
 
-    return consume
+    def run() -> Value:
+        return calls.inline(cx, function, bound, consume)
+
+    def forbid(raised: Value) -> None:
+        raising.throw(cx, RuntimeError, "generator raised StopIteration")
+
+    if issubclass(StopIteration, raising.catchable(cx)):
+        handlers.catching(cx, (StopIteration,), run, forbid)
+    else:
+        run()
 
 
 def _run_generator(cx: Context, generator: Value, consumer: Consumer) -> None:
@@ -95,10 +149,9 @@ def _run_generator(cx: Context, generator: Value, consumer: Consumer) -> None:
         if progress.leaves:
             state = b.load(field, progress.leaf)
             done.arrive_if(b.eq(state, _FINISHED))
-            message = "compiled code cannot resume a generator that a loop left; make it a list"
-            raising.throw_if(cx, b.eq(state, _SUSPENDED), Error, message)
+            cx.when(b.eq(state, _SUSPENDED), lambda: cx.stop(raising.GENERATOR_RESUMED))
             b.store(field, progress.leaf, _SUSPENDED)
-        calls.inline(cx, function, bound, _in_this_frame(cx, consumer))
+        _inline_generator(cx, function, bound, consumer)
         if progress.leaves:
             b.store(field, progress.leaf, _FINISHED)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from kvass import ir
 from kvass.library.intrinsics import Buffer
-from kvass.python import arrays, calls, records, values
+from kvass.python import arrays, calls, records, tuples, values
 from kvass.python import types as t
 from kvass.python.captures import Arguments
 from kvass.python.context import Context
@@ -67,6 +67,10 @@ class Kernel:
     def _lower(self, cx: Context, arguments: Value, index: Value) -> Value:
         b, given = cx.b, len(self.columns) - self.signature.out_is_column
         items = [self._item(cx, arguments.leaf, position, index.leaf) for position in range(given)]
+        state = records.allocate(
+            cx, self.world.item_state, {"index": tuples.as_size(cx, index.leaf)}
+        )
+        cx.item_state = values.word(state.leaf)
         function = records.load(cx, cx.world.captures.record(cx), self.function_slot)
         result = calls.call(cx, function, items)
         self.item_types, self.result_type = [item.type for item in items], result.type

@@ -8,9 +8,9 @@ from functools import partial
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
-from kvass.python import captures, expressions, raising, records, values
+from kvass.python import captures, expressions, host, raising, records, values
 from kvass.python import types as t
-from kvass.python.observe import function_part
+from kvass.python.host import function_part
 from kvass.python.refusal import Rebind
 from kvass.python.shapes import Shape
 from kvass.python.values import Value
@@ -75,7 +75,7 @@ def part_of_host_function(cx: Context, function: Value, name: str) -> Value:
 
 
 def _global(namespace: dict[str, Any], name: str) -> Any:
-    return namespace[name] if name in namespace else vars(builtins).get(name, captures.MISSING)
+    return namespace[name] if name in namespace else vars(builtins).get(name, host.MISSING)
 
 
 def load(cx: Context, name: str) -> Value:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import functools
 import inspect
 import operator
 from collections.abc import Callable, Sequence
@@ -12,9 +13,22 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kvass.library import builtins as library
-from kvass.python import attributes, calls, intrinsics, names, numbers, operators, raising, values
+from kvass.library import functions, parsing, randomness
+from kvass.python import (
+    attributes,
+    calls,
+    construction,
+    host,
+    intrinsics,
+    names,
+    numbers,
+    operators,
+    raising,
+    texts,
+    values,
+)
 from kvass.python import types as t
-from kvass.python.refusal import DO_IT_OUTSIDE
+from kvass.python.refusal import DO_IT_OUTSIDE, WrongArguments
 from kvass.python.values import Value
 
 if TYPE_CHECKING:
@@ -32,7 +46,31 @@ _UFUNCS |= {f"arc{name}": f"a{name}" for name in "sin cos tan tan2 sinh cosh tan
 def find(live: Any) -> Native | None:
     if isinstance(live, type) and issubclass(live, np.generic) and t.is_number_class(live):
         return lambda cx, value: to_numpy(cx, live, value)
+    if construction.only_stores_arguments(t.Single(live)) and not isinstance(live, type):
+        return construction.store_arguments
+    if getattr(live, "__self__", None) is host.SHARED_RANDOM:
+        return partial(_random, live.__name__)
+    if isinstance(live, functools._lru_cache_wrapper):
+        return partial(_cached, live)
     return _table().get(id(live))
+
+
+def _random(name: str, cx: Context, /, *args: Value, **kwargs: Value) -> Value:
+    stream = intrinsics.per_item(
+        cx, "random", lambda: calls.call_library(cx, randomness.item_stream)
+    )
+    return calls.call(cx, attributes.load(cx, stream, name), args, kwargs)
+
+
+def _cached(live: Any, cx: Context, /, *args: Value, **kwargs: Value) -> Value:
+    """Each item has a cache of its own, which keeps everything."""
+    function = cx.world.captures.read(cx, (id(live), "wrapped"), lambda: live.__wrapped__)
+    if kwargs or live.cache_parameters()["maxsize"] == 0:
+        return calls.call(cx, function, args, kwargs)
+    cache = intrinsics.per_item(
+        cx, f"cache{id(live)}", lambda: calls.call(cx, values.single(dict), [])
+    )
+    return calls.call_library(cx, functions.remembered, cache, function, values.pack(args))
 
 
 def call(
@@ -41,9 +79,8 @@ def call(
     try:
         inspect.signature(native).bind(cx, *args, **kwargs)
     except TypeError:
-        cx.refuse(
-            f"{live.__name__}() does not take these arguments in compiled code", DO_IT_OUTSIDE
-        )
+        problem = f"{live.__name__}() does not take these arguments in compiled code"
+        raise WrongArguments(problem) from None
     return native(cx, *args, **kwargs)
 
 
@@ -68,15 +105,12 @@ def _table() -> dict[int, Native]:
         hasattr: _hasattr,
         setattr: _setattr,
         bool: lambda cx, value=values.NONE: operators.truth(cx, value),
-        int: to_int,
+        int: _int,
         float: to_float,
         complex: _to_complex,
         tuple: _to_tuple,
         abs: lambda cx, value: operators.unary(cx, "abs", value),
-        str: lambda cx, value: (
-            value if isinstance(value.type, t.Str) else raising.deferred(str, str, value)
-        ),
-        repr: lambda cx, value: raising.deferred(repr, str, value),
+        str.format: texts.format_method,
         object.__init__: lambda cx, instance: values.NONE,
         object.__setattr__: lambda cx, target, name, value: cx.dispatch(
             target, lambda one: attributes.store_field(cx, one, constant(cx, name), value)
@@ -94,6 +128,8 @@ def _table() -> dict[int, Native]:
 
 
 def _operator(apply: Native, name: str, cx: Context, *operands: Value) -> Value:
+    if len(operands) != (1 if name in operators.UNARY else 2):
+        raise WrongArguments(f"operator.{name}() is given {len(operands)} arguments")
     return apply(cx, name, *operands)
 
 
@@ -179,8 +215,12 @@ def _converted(cx: Context, value: Value, cls: type, of_number: Callable[[Value]
                     if raising.error_of(cls, text)
                     else values.number(cls(text))
                 )
-        if one.type.python_class is str:
-            cx.refuse(f"{cls.__name__}() of a str is not supported in compiled code", DO_IT_OUTSIDE)
+        if one.type == t.STR and cls is complex:
+            cx.refuse("complex() of a str is not supported in compiled code", DO_IT_OUTSIDE)
+        if one.type == t.STR:
+            return calls.call_library(
+                cx, parsing.parse_int if cls is int else parsing.parse_float, one
+            )
         for name in dict.fromkeys(
             [f"__{cls.__name__}__", *["__float__"] * (cls is complex), "__index__"]
         ):
@@ -193,6 +233,14 @@ def _converted(cx: Context, value: Value, cls: type, of_number: Callable[[Value]
 
 def to_int(cx: Context, value: Value | None = None, /) -> Value:
     return _converted(cx, value or values.integer(0), int, partial(numbers.truncated, cx))
+
+
+def _int(cx: Context, value: Value | None = None, /, base: Value | None = None) -> Value:
+    return (
+        calls.call_library(cx, parsing.parse_int, value, base)
+        if value and base
+        else to_int(cx, value)
+    )
 
 
 def to_float(cx: Context, value: Value | None = None, /) -> Value:

@@ -11,21 +11,20 @@ import types
 import typing
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from itertools import chain
-from operator import attrgetter, eq
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from kvass.ir.types import INT_MAX, INT_MIN
-from kvass.library.dicts import Dict
+from kvass.library.functions import Partial
 from kvass.library.intrinsics import Buffer
 from kvass.library.ranges import Range
-from kvass.library.sequences import List, LongTuple
-from kvass.python import captures, classes
+from kvass.python import captures, host
 from kvass.python import types as t
-from kvass.python.captures import MISSING
+from kvass.python.containers import CONTAINERS, Container
+from kvass.python.host import MISSING
 from kvass.python.shapes import Cell, Shape, observe_into
 
 if TYPE_CHECKING:
@@ -37,58 +36,6 @@ _MOST_TUPLE_LENGTHS = 4
 _DEEPEST_TUPLE = 6
 _INT_LOWS = (0, -(1 << 31), INT_MIN)
 _INT_HIGHS = (0, (1 << 31) - 1, (1 << 32) - 1, (1 << 63) - 1, INT_MAX)
-
-_CONTAINERS: dict[type, tuple[type, tuple[Callable[[Any], Iterable[Any]], ...]]] = {
-    list: (List, (iter,)),
-    tuple: (LongTuple, (iter,)),
-    dict: (Dict, (dict.keys, dict.values)),
-}
-
-
-def function_part(name: str, function: types.FunctionType) -> Any:
-    """A variable of a closure, or with "=" before its name, a parameter's default."""
-    code = function.__code__
-    if not name.startswith("="):
-        try:
-            return (function.__closure__ or ())[code.co_freevars.index(name)].cell_contents
-        except ValueError:
-            return MISSING
-    positional = reversed(code.co_varnames[: code.co_argcount])
-    defaults = dict(zip(positional, reversed(function.__defaults__ or ()), strict=False))
-    return (defaults | (function.__kwdefaults__ or {})).get(name[1:], MISSING)
-
-
-def own_attribute(name: str, instance: Any) -> Any:
-    """What the instance holds under `name`. A method of its class does not count."""
-    inherited = classes.find_attribute(type(instance).__mro__, name)
-    try:
-        found = object.__getattribute__(instance, name)
-    except AttributeError:
-        return MISSING
-    if is_method_like(inherited) and name not in vars(instance):
-        return MISSING
-    return found
-
-
-def is_method_like(class_attribute: Any) -> bool:
-    return isinstance(class_attribute, types.FunctionType | classmethod | staticmethod)
-
-
-def attribute_column(instances: Sequence[Any], name: str) -> list[Any]:
-    """The instances are of one class. If none has the attribute, one MISSING may stand for all."""
-    cls = type(instances[0])
-    if cls is types.FunctionType:
-        return [function_part(name, function) for function in instances]
-    inherited = classes.find_attribute(cls.__mro__, name)
-    if not hasattr(cls, "__getattr__"):
-        found = map(attrgetter(name), instances)
-        if isinstance(inherited, types.FunctionType):
-            if all(map(eq, found, map(functools.partial(types.MethodType, inherited), instances))):
-                return [MISSING]
-        elif not is_method_like(inherited):
-            with suppress(AttributeError):
-                return list(found)
-    return [own_attribute(name, instance) for instance in instances]
 
 
 def _grouped(objects: Sequence[Any], key: Callable[[Any], Any]) -> dict[Any, Sequence[Any]]:
@@ -147,7 +94,7 @@ class Observer:
             cell.is_read = True
             if shape.live:
                 cell.changed()
-                self.observe(cell, attribute_column(shape.live, name))
+                self.observe(cell, host.attribute_column(shape.live, name))
 
     def inline_classes(self) -> dict[type, tuple[str, ...]]:
         return {cls: names for cls, names in self._inline.items() if names}
@@ -155,17 +102,17 @@ class Observer:
     def assume_absent(self, cls: type, name: str) -> None:
         """Rely on no instance that is held as an immutable value having this attribute."""
         absences = self.world.classes.absences[cls]
-        if name not in absences.names and (cls.__dictoffset__ or name in classes.slot_names(cls)):
+        if name not in absences.names and (cls.__dictoffset__ or name in host.slot_names(cls)):
             absences.names[name] = None
             absences.changed()
             self._check_absent(cls, self._inlined.get(cls, ()), name)
 
     def _check_absent(self, cls: type, objects: Sequence[Any], name: str) -> None:
-        inherited = classes.find_attribute(cls.__mro__, name)
+        inherited = host.find_attribute(cls.__mro__, name)
         if objects and name not in (self._inline.get(cls) or ()):
             if any(
                 found is not MISSING and found is not inherited
-                for found in attribute_column(objects, name)
+                for found in host.attribute_column(objects, name)
             ):
                 self.world.classes.make_record(cls)
 
@@ -181,26 +128,28 @@ class Observer:
             return t.Scalar(cls)
         if cls is str:
             return t.STR
-        if captures.is_plain_enum(cls):
+        if host.is_plain_enum(cls):
             return t.Member(cls)
         if cls is np.ndarray:
             return t.join(*dict.fromkeys(map(array_type, objects)))
-        if cls is tuple or captures.is_named_tuple(cls):
+        if cls is tuple or host.is_named_tuple(cls):
             return self._tuples(cls, objects, depth)
-        if cls in _CONTAINERS:
+        if cls in CONTAINERS:
             return self._containers(cls, objects)
         if cls is range:
             return self._struct(Range, ("start", "stop", "step"), objects)
-        if cls is types.MethodType:
+        if cls is functools.partial and not any(each.keywords for each in objects):
+            return self._struct(Partial, ("func", "args"), objects)
+        if cls is types.MethodType and not all(map(host.is_singleton, objects)):
             parts = (list(map(attrgetter(part), objects)) for part in ("__func__", "__self__"))
             return t.Method(tuple(self._type_of(part, depth + 1) for part in parts))
         if cls is types.FunctionType:
             groups = _grouped(objects, self.world.classes.function_shape)
             return t.join(*(self._records(*group) for group in groups.items()))
-        if cls is types.BuiltinFunctionType or captures.is_singleton(objects[0]):
+        if cls is types.BuiltinFunctionType or host.is_singleton(objects[0]):
             distinct = dict(zip(map(id, objects), objects, strict=True)).values()
             return t.join(*map(_singleton_type, distinct))
-        if reason := classes.why_unsupported(cls):
+        if reason := host.why_unsupported(cls):
             return t.Opaque(reason)
         if names := self._inline_names(cls, objects):
             return self._struct(cls, names, objects)
@@ -254,26 +203,28 @@ class Observer:
             shape.live += unseen
             for name, cell in shape.cells.items():
                 if cell.is_read:
-                    self._pending[shape, name] += attribute_column(unseen, name)
+                    self._pending[shape, name] += host.attribute_column(unseen, name)
         return t.Ref(shape)
 
     def _containers(self, cls: type, objects: Sequence[Any]) -> t.Type:
         """One object has one shape, by whichever way it is reached."""
-        library_class, readers = _CONTAINERS[cls]
+        container = CONTAINERS[cls]
         unseen, shapes = self._unseen(objects)
-        shape = functools.reduce(Shape.merge, shapes, _host_container(library_class))
+        shape = functools.reduce(Shape.merge, shapes, _host_container(container))
         self._shape_of |= dict.fromkeys(map(id, unseen), shape)
-        for name, read in zip(library_class.CONTENTS, readers, strict=True):  # type: ignore[attr-defined]
+        for name, read in zip(shape.contents, container.readers, strict=True):
             buffer = shape.cells[name].type
             assert isinstance(buffer, t.Ref)
             if contents := list(chain.from_iterable(map(read, unseen))):
                 self._pending[buffer.shape.root, "item"] += contents
+        for name in container.extras:
+            self._pending[shape, name] += map(attrgetter(name), unseen)
         return t.Ref(shape)
 
     def _inline_names(self, cls: type, objects: Sequence[Any]) -> tuple[str, ...] | None:
         """Small immutable objects of numbers, such as vectors, are copied into what holds them."""
         if cls not in self._inline:
-            held = (*classes.slot_names(cls), *getattr(objects[0], "__dict__", ()))
+            held = (*host.slot_names(cls), *getattr(objects[0], "__dict__", ()))
             names = self.world.classes.ordered(cls, held)
             fits = cls not in self.world.lessons.records and len(names) <= _MOST_INLINE_FIELDS
             self._inline[cls] = names if fits and _are_numbers(objects[:1], names) else None
@@ -285,30 +236,32 @@ class Observer:
         self._inlined.setdefault(cls, []).extend(objects)
         for name in self.world.classes.absences[cls].names:
             self._check_absent(cls, objects, name)
-        items = (self._type_of(attribute_column(objects, name), 1) for name in names)
+        items = (self._type_of(host.attribute_column(objects, name), 1) for name in names)
         return t.Struct((t.WORD, *items), cls, names)
 
 
 def _singleton_type(live: Any) -> t.Type:
     return (
-        t.Single(live)
-        if captures.is_singleton(live)
-        else t.Opaque(f"the method {live.__qualname__}")
+        t.Single(live) if host.is_singleton(live) else t.Opaque(f"the method {live.__qualname__}")
     )
 
 
 def _are_numbers(objects: Sequence[Any], names: Iterable[str]) -> bool:
-    columns = (attribute_column(objects, name) for name in names)
+    columns = (host.attribute_column(objects, name) for name in names)
     return all(t.is_number_class(cls) for column in columns for cls in set(map(type, column)))
 
 
-def _host_container(library_class: type) -> Shape:
-    shape = Shape(library_class)
+def _host_container(container: Container) -> Shape:
+    """The library class's annotations give the types that do not depend on the contents."""
+    shape = Shape(container.library_class)
     shape.hosted.raise_()
-    for name, annotation in typing.get_type_hints(library_class).items():
-        type: t.Type = t.INT
-        if annotation is not int:
-            type = t.Ref(buffer := Shape(Buffer))
-            buffer.cell("item").widen(t.INT if annotation == Buffer[int] else t.NEVER)
-        shape.cell(name).widen(type)
+    for name, annotation in typing.get_type_hints(container.library_class).items():
+        if annotation is int:
+            shape.cell(name).widen(t.INT)
+        elif typing.get_origin(annotation) is Buffer:
+            (item,) = typing.get_args(annotation)
+            shape.cell(name).widen(t.Ref(buffer := Shape(Buffer)))
+            buffer.cell("item").widen(t.NEVER if item is Any else t.Scalar(item))
+    for name in container.extras:
+        shape.cell(name)
     return shape

@@ -9,15 +9,17 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from kvass.library import builtins as library
+from kvass.library import scalars
 from kvass.python import (
     arrays,
     attributes,
     calls,
-    captures,
-    classes,
+    host,
+    natives,
     numbers,
     raising,
     records,
+    texts,
     tuples,
     values,
 )
@@ -35,7 +37,7 @@ UNARY = {"neg": "unary -", "pos": "unary +", "invert": "unary ~", "abs": "abs()"
 
 _MIRRORED = {"eq": "eq", "ne": "ne", "lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
 _EXAMPLES: dict[type, Any] = {cls: cls() for cls in (types.NoneType, bool, int, float, complex)}
-_EXAMPLES |= {cls: cls() for cls in (str, list, tuple, dict)}
+_EXAMPLES |= {cls: cls() for cls in (str, list, tuple, dict, set, frozenset)}
 
 
 _either = lru_cache(maxsize=256)(operator.or_)
@@ -107,7 +109,7 @@ def _beside_object(cx: Context, x: Value, y: Value) -> Value:
 
 def binary(cx: Context, name: str, x: Value, y: Value, *, in_place: bool = False) -> Value:
     if name == "mod" and isinstance(x.type, t.Str):
-        return raising.deferred(operator.mod, str, x, y)
+        return texts.joined(cx, texts.parse_percent(cx, natives.constant(cx, x), y))
     return cx.dispatch_all([x, y], partial(_binary, cx, name, in_place))
 
 
@@ -119,8 +121,6 @@ def _binary(cx: Context, name: str, in_place: bool, x: Value, y: Value) -> Value
     if name == "or" and isinstance(x.type, t.Single) and isinstance(y.type, t.Single):
         if not raising.error_of(_either, x.type.object, y.type.object):
             return values.single(_either(x.type.object, y.type.object))
-    if isinstance(x.type, t.Deferred) or isinstance(y.type, t.Deferred):
-        return raising.deferred(function(name), str, x, y)
     if not (_overrides(cx, x, forward) or _overrides(cx, y, reflected)):
         if combined := tuples.combine(cx, name, x, y):
             return combined
@@ -216,6 +216,8 @@ def _identical(cx: Context, x: Value, y: Value) -> Value:
         if isinstance(function.type, t.Single) and isinstance(other.type, t.Ref):
             live = function.type.object
             return identical(cx, cx.world.captures.copied(cx, id(live), lambda: live), other)  # noqa: B023
+    if x.type == t.INT:
+        return calls.call_library(cx, scalars.is_same_int, x, y)
     if x.type.key != y.type.key and _has_identity(x.type) and _has_identity(y.type):
         return values.boolean(False)
     if _has_identity(x.type) and _has_identity(y.type):
@@ -227,7 +229,7 @@ def _identical(cx: Context, x: Value, y: Value) -> Value:
 
 def _has_identity(type: t.Type) -> bool:
     if isinstance(type, t.Struct):
-        return not classes.is_library(type.cls)
+        return not host.is_library(type.cls)
     if isinstance(type, t.Array):
         return not type.is_view
     return isinstance(type, t.Single | t.Member | t.Ref | t.Draft) or (
@@ -293,7 +295,7 @@ def length(cx: Context, sized: Value) -> Value:
                     if text is None
                     else values.integer(len(text))
                 )
-            case t.Single(object=type() as cls) if captures.is_plain_enum(cls):
+            case t.Single(object=type() as cls) if host.is_plain_enum(cls):
                 return values.integer(len(cls))  # type: ignore[arg-type]
         if not (method := attributes.special(cx, value, "__len__")):
             raising.throw(cx, TypeError, f"object of type '{_name(value)}' has no len()")

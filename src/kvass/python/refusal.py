@@ -34,6 +34,13 @@ class Refusal(Exception):
         return CompileError("\n".join([*lines, self.remedy]))
 
 
+class WrongArguments(Refusal):
+    """CPython may accept them, or may raise TypeError. Only its C code knows."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__(problem, "Check them against Python's manual, or use a simpler form.")
+
+
 DO_IT_OUTSIDE = (
     "Do that before or after kvass.map, and pass the outcome in or return what it needs."
 )

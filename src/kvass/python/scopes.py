@@ -57,6 +57,9 @@ class Scope:
             self._visit_statement(statement)
 
         self.locals = self._assigned.keys() - self._nonlocals - self.globals
+        self.assigned_locals = {
+            name for name in self.locals if len(self._assigned[name]) > (name in self.parameters)
+        }
         self.outer = [name for name in self._used if name not in self.locals | self.globals]
         """The names that it, or a function inside it, takes from further out."""
         inner_writes = {name for child in self.children.values() for name in child.outer_writes}
@@ -115,6 +118,8 @@ class Scope:
                 self.is_generator = True
             case ast.For() | ast.While():
                 loops |= {node}
+            case ast.ExceptHandler():
+                self._bind(bound_by(node), loops)
             case ast.Assign() | ast.AugAssign() | ast.AnnAssign() | ast.NamedExpr():
                 children = sorted(children, key=lambda child: child is not node.value)
             case Nested():

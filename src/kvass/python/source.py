@@ -14,6 +14,7 @@ from typing import Any
 
 from kvass.python.desugar import desugar
 from kvass.python.refusal import Refusal
+from kvass.python.resumable import make_resumable
 from kvass.python.scopes import Scope, bound_by
 
 Definition = ast.FunctionDef | ast.Lambda
@@ -36,6 +37,13 @@ class Source:
             scope = self.scope.children[definition]
             self._children[definition] = Source(definition, scope, self.file, name, self.is_library)
         return self._children[definition]
+
+    @cached_property
+    def resumable(self) -> "Source":
+        definition = make_resumable(self.definition, self.scope)
+        scope = Scope(definition)
+        scope.own_name = self.scope.own_name
+        return Source(definition, scope, self.file, self.qualname, self.is_library)
 
     @cached_property
     def bind(self) -> Callable[..., list[Any]]:

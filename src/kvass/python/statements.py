@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import importlib
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NoReturn
@@ -11,6 +12,7 @@ from kvass.python import (
     attributes,
     calls,
     expressions,
+    handlers,
     iteration,
     names,
     operators,
@@ -19,7 +21,6 @@ from kvass.python import (
     tuples,
     values,
 )
-from kvass.python import types as t
 from kvass.python.values import Value
 
 if TYPE_CHECKING:
@@ -51,7 +52,9 @@ def _run(cx: Context, node: ast.stmt) -> None:
         case ast.AugAssign():
             _update(cx, node)
         case ast.Return() if frame.returns:
-            frame.returns.arrive(evaluate(node.value) if node.value else values.NONE)
+            result = evaluate(node.value) if node.value else values.NONE
+            _clean_up(cx, 0)
+            frame.returns.arrive(result)
         case ast.If():
             cx.branch(
                 evaluate(node.test, as_test=True),
@@ -63,22 +66,23 @@ def _run(cx: Context, node: ast.stmt) -> None:
         case ast.For():
             _for(cx, node)
         case ast.Break() | ast.Continue():
-            frame.loops[-1][isinstance(node, ast.Continue)].arrive()
+            done, next_round, outside = frame.loops[-1]
+            _clean_up(cx, outside)
+            (done if isinstance(node, ast.Break) else next_round).arrive()
         case ast.Match():
             patterns.run_match(cx, node)
-        case ast.Raise(exc=ast.expr() as exception, cause=None | ast.Constant(value=None)):
-            cx.dispatch(evaluate(exception), partial(_raise, cx))
+        case ast.Raise():
+            handlers.run_raise(cx, node)
+        case ast.Try():
+            handlers.run_try(cx, node)
+        case ast.With():
+            handlers.run_with(cx, node)
         case ast.Assert() if __debug__:
-
-            def fail() -> Value:
-                _raise(
-                    cx,
-                    raising.deferred(
-                        AssertionError, AssertionError, *map(evaluate, filter(None, [node.msg]))
-                    ),
-                )
-
-            cx.branch(evaluate(node.test, as_test=True), lambda: values.NONE, fail)
+            cx.branch(
+                evaluate(node.test, as_test=True), lambda: values.NONE, partial(_fail, cx, node)
+            )
+        case ast.Import() | ast.ImportFrom():
+            _import(cx, node)
         case ast.FunctionDef():
             decorators = [evaluate(decorator) for decorator in node.decorator_list]
             function = names.make_closure(cx, node)
@@ -145,22 +149,40 @@ def _delete(cx: Context, target: ast.expr) -> None:
         cx.refuse("compiled code can only delete variables and items", "Assign None instead.")
 
 
-def _raise(cx: Context, exception: Value) -> NoReturn:
-    if isinstance(exception.type, t.Single) and isinstance(exception.type.object, type):
-        exception = calls.call(cx, exception, [])
-    if not issubclass(exception.type.python_class, BaseException):
-        raising.throw(cx, TypeError, "exceptions must derive from BaseException")
-    if cx.frame.source.scope.is_generator and issubclass(
-        exception.type.python_class, StopIteration
-    ):
-        raising.throw(cx, RuntimeError, "generator raised StopIteration")
-    raising.throw_value(cx, exception)
+def _clean_up(cx: Context, outside: int) -> None:
+    for clean_up in reversed(cx.frame.cleanups[outside:]):
+        clean_up()
+
+
+def _fail(cx: Context, node: ast.Assert) -> NoReturn:
+    args = [expressions.evaluate_message(cx, node.msg)] if node.msg else []
+    raising.throw_value(cx, raising.exception(AssertionError, args))
+
+
+def _import(cx: Context, node: ast.Import | ast.ImportFrom) -> None:
+    """The import itself happens now, while compiling."""
+    for alias in node.names:
+        try:
+            if isinstance(node, ast.ImportFrom):
+                module = __import__(
+                    node.module or "", cx.frame.namespace, {}, [alias.name], node.level
+                )
+            else:
+                module = (
+                    importlib.import_module(alias.name) if alias.asname else __import__(alias.name)
+                )
+        except ImportError as error:
+            raising.throw(cx, type(error), *error.args)
+        value = values.single(module)
+        if isinstance(node, ast.ImportFrom):
+            value = attributes.load(cx, value, alias.name)
+        names.store(cx, alias.asname or alias.name.partition(".")[0], value)
 
 
 def _round(cx: Context, body: Sequence[ast.stmt], done: Join) -> None:
     loops = cx.frame.loops
     with cx.join() as next_round:
-        loops.append((done, next_round))
+        loops.append((done, next_round, len(cx.frame.cleanups)))
         try:
             run(cx, body)
         finally:

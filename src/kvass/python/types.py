@@ -327,14 +327,36 @@ class Generator(Product):
 
 @dataclass(frozen=True)
 class Deferred(Product):
-    """An exception or its message, which the host makes from the parts if it is raised."""
+    """An exception's message, not yet formatted: a value and a format spec for each piece."""
 
-    make: Callable[..., Any]
+    conversions: tuple[str, ...]
+
+    @property
+    def python_class(self) -> type:
+        return str
+
+
+@dataclass(frozen=True)
+class Thrown(Product):
+    """An exception: its class's arguments, its keyword arguments, and its attributes."""
+
     cls: type
+
+    @property
+    def key(self) -> Hashable:
+        return self.cls, *(item.key for item in self.items)
 
     @property
     def python_class(self) -> type:
         return self.cls
+
+
+@dataclass(frozen=True)
+class Raised(Product):
+    """An exception on its way to a handler, and the number of the place that raised it."""
+
+    def __str__(self) -> str:
+        return f"raises {self.items[0]}"
 
 
 def stands_for(cls: type) -> type:

@@ -269,6 +269,4 @@ def known(cx: Context, value: Value) -> Any:
             return type.cls(complex(*parts) if type.kind == "c" else parts[0])
         case t.Tuple() if type.cls is tuple:
             return tuple(known(cx, item) for item in unpack(cx, value))
-        case t.Deferred():
-            return type.make(*(known(cx, item) for item in unpack(cx, value)))
     raise Varies

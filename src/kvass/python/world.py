@@ -37,6 +37,10 @@ class Lessons:
     """Classes whose `__init__` needs a real record from the start."""
     changing: set[Hashable] = field(default_factory=set)
     """Globals and class attributes that are not constant."""
+    resumable: set[Hashable] = field(default_factory=set)
+    """The definitions of generators that cannot be inlined into one loop."""
+    resumes_generators: bool = False
+    """Some generator has been taken up again after a loop left it."""
     scans_everything: bool = False
     """A sample of a long list has missed one of its types."""
     wide_integers: bool = False
@@ -60,6 +64,8 @@ class Specialisation:
         self.calls: dict[Specialisation, ir.Trace] = {}
         self.accesses: list[Access] = []
         self.writes_arrays = False
+        self.needs_launch_at: ir.Trace | None = None
+        """A place that uses something which only a running kernel has."""
         self.loop_variables: dict[Hashable, set[str]] = {}
         """The names that each loop was found to change, which saves a round next time."""
         self.maybe_unbound: set[tuple[Source, str]] = set()
@@ -73,10 +79,14 @@ class World:
         self.classes = Classes(self)
         self.observer = Observer(self)
         self.failures: dict[Hashable, tuple[int, Failure]] = {}
+        self.origins: dict[ir.Trace, int] = {(): 0}
+        """The places that raise exceptions which may be caught and raised again."""
+        self.item_state = Shape(object, layout=ir.Layout("item"))
         self.text_layout = ir.Layout("text", size=4)
         self.tracks_owners = Flag()
         """Whether some write depends on knowing which objects more than one item can reach."""
         self.writes_arrays = Flag()
+        self.uses_random = False
         self._specialisations: dict[Hashable, Specialisation] = {}
         self._counts: Counter[str] = Counter()
         self._sites: dict[Hashable, Shape] = {}

@@ -1,0 +1,177 @@
+"""f-strings, `str.format` and `%`. A template is taken apart while compiling.
+
+The message of an exception is `Deferred`: the host formats it, and only if it comes to that.
+"""
+
+from __future__ import annotations
+
+import ast
+import re
+import string
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from kvass.library import formatting as library
+from kvass.python import calls, captures, expressions, natives, raising, values
+from kvass.python import types as t
+from kvass.python.refusal import Refusal
+from kvass.python.values import Value
+
+if TYPE_CHECKING:
+    from kvass.python.context import Context
+
+_PERCENT = re.compile(r"%([-+ 0#]*)(\d*)(?:\.(\d+))?(.?)", re.DOTALL)
+_USE_F_STRING = "Write it as an f-string."
+
+
+class Piece(NamedTuple):
+    """`format(convert(value), spec)`. The conversion is one of r, s, a, i for int, or empty."""
+
+    value: Value
+    conversion: str = ""
+    spec: Value = Value(t.Str(""))
+
+
+def literal(live: Any) -> Value:
+    return captures.constant(live) or Value(t.Str(str(live)))
+
+
+def deferred(pieces: Sequence[Piece]) -> Value:
+    parts = [part for piece in pieces for part in (piece.value, piece.spec)]
+    return values.pack(parts, t.Deferred, conversions=tuple(piece.conversion for piece in pieces))
+
+
+def format_on_host(conversions: Sequence[str], *parts: Any) -> str:
+    converters: dict[str, Any] = {
+        "r": repr,
+        "s": str,
+        "a": ascii,
+        "i": int,
+        "": lambda value: value,
+    }
+    rows = zip(conversions, parts[::2], parts[1::2], strict=True)
+    return "".join(format(converters[conversion](value), spec) for conversion, value, spec in rows)
+
+
+def forced(cx: Context, value: Value) -> Value:
+    """`value`, with any deferred message in it formatted by compiled code."""
+
+    def force(one: Value) -> Value:
+        if isinstance(one.type, t.Tuple):
+            return values.pack(
+                [forced(cx, item) for item in values.unpack(cx, one)], cls=one.type.cls
+            )
+        if not isinstance(one.type, t.Deferred):
+            return one
+        parts = values.unpack(cx, one)
+        return joined(cx, list(map(Piece, parts[::2], one.type.conversions, parts[1::2])))
+
+    has_any = any(isinstance(part, t.Deferred) for part in t.parts_of(value.type))
+    return cx.dispatch(value, force) if has_any else value
+
+
+def joined(cx: Context, pieces: Sequence[Piece]) -> Value:
+    texts = []
+    for value, conversion, spec in pieces:
+        if conversion == "a":
+            cx.refuse("compiled code cannot format with ascii()", "Use !r.")
+        if conversion:
+            value = calls.call(
+                cx, values.single({"r": repr, "s": str, "i": int}[conversion]), [value]
+            )
+        if spec.type == t.Str("") and isinstance(value.type, t.Str):
+            texts.append(value)
+        else:
+            texts.append(calls.call_library(cx, library.format_value, value, spec))
+    if len(texts) <= 1:
+        return texts[0] if texts else literal("")
+    strings = [values.convert(cx, text, t.STR) for text in texts]
+    return calls.call_library(cx, library.concatenate, values.pack(strings))
+
+
+def pieces_of(cx: Context, node: ast.expr) -> list[Piece] | None:
+    """For an f-string, or a literal that is followed by `%` or `.format`."""
+    match node:
+        case ast.JoinedStr():
+            return [_piece(cx, part) for part in node.values]
+        case ast.BinOp(op=ast.Mod(), left=ast.Constant(value=str(template))):
+            operand = expressions.evaluate(cx, node.right)
+            return parse_percent(cx, template, operand)
+        case ast.Call(func=ast.Attribute(attr="format", value=ast.Constant(value=str(template)))):
+            return parse_format(template, *expressions.fixed_arguments(cx, node))
+    return None
+
+
+def _piece(cx: Context, node: ast.expr) -> Piece:
+    if not isinstance(node, ast.FormattedValue):
+        return Piece(expressions.evaluate(cx, node))
+    value = expressions.evaluate(cx, node.value)
+    spec = expressions.evaluate(cx, node.format_spec) if node.format_spec else literal("")
+    return Piece(value, chr(node.conversion) if node.conversion >= 0 else "", spec)
+
+
+def parse_format(template: str, args: Sequence[Value], kwargs: Mapping[str, Value]) -> list[Piece]:
+    pieces, automatic = [], iter(range(len(template)))
+    try:
+        for text, field, spec, conversion in string.Formatter().parse(template):
+            pieces += [Piece(literal(text))] if text else []
+            if field is not None:
+                value = (
+                    kwargs[field]
+                    if field and not field.isdecimal()
+                    else args[int(field or next(automatic))]
+                )
+                if "{" in (spec or ""):
+                    raise KeyError(spec)
+                pieces.append(Piece(value, conversion or "", literal(spec or "")))
+    except (LookupError, ValueError):
+        raise Refusal(
+            f"the template {template!r} does not fit its arguments, or has nested fields",
+            _USE_F_STRING,
+        ) from None
+    return pieces
+
+
+def parse_percent(cx: Context, template: str, operand: Value) -> list[Piece]:
+    if isinstance(operand.type, t.Union) and any(
+        issubclass(each.python_class, tuple) for each in operand.type.members
+    ):
+        cx.refuse("the right side of % may or may not be a tuple", _USE_F_STRING)
+    args = values.unpack(cx, operand) if isinstance(operand.type, t.Tuple) else [operand]
+    pieces, end = [], 0
+    for found in _PERCENT.finditer(template):
+        flags, width, precision, code = found.groups()
+        pieces.append(Piece(literal(template[end : found.start()] + "%" * (code == "%"))))
+        end = found.end()
+        if code == "%":
+            continue
+        is_text, is_whole = code in ("r", "s"), code in tuple("dixXo")
+        if not args or not (is_text or code in tuple("eEfFgG") or (is_whole and precision is None)):
+            cx.refuse(f"compiled code cannot apply {found.group()!r} here", _USE_F_STRING)
+        sign = (
+            ""
+            if is_text
+            else ("+" if "+" in flags else " " * (" " in flags)) + "#" * ("#" in flags)
+        )
+        pads_with_zeros = "0" in flags and "-" not in flags and not is_text
+        align = "<" if "-" in flags else "" if pads_with_zeros else ">"
+        spec = (
+            f"{align}{sign}{'0' * pads_with_zeros}{width}{'.' * bool(precision)}{precision or ''}"
+        )
+        conversion = code if is_text else "i" if code in "di" else ""
+        pieces.append(
+            Piece(
+                args.pop(0), conversion, literal(spec + ("" if is_text or code in "di" else code))
+            )
+        )
+    if args:
+        raising.throw(cx, TypeError, "not all arguments converted during string formatting")
+    return [
+        piece
+        for piece in (*pieces, Piece(literal(template[end:])))
+        if piece.value.type != t.Str("")
+    ]
+
+
+def format_method(cx: Context, template: Value, /, *args: Value, **kwargs: Value) -> Value:
+    return joined(cx, parse_format(natives.constant(cx, template), args, kwargs))
