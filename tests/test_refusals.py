@@ -22,12 +22,15 @@ class Stack(list):
     pass
 
 
+SALTS = [1, 2]
+
+
 class Label:
     def __init__(self, text):
         self.text = text
 
     def __hash__(self):
-        return hash(self.text.lower())
+        return SALTS[len(self.text)]
 
 
 LABELS = {Label("a"): 1}
@@ -65,10 +68,10 @@ def grows_a_tuple(n):
         (lambda n: time.time(), r"time.time\(\) is not available"),
         (lambda n: os.environ["HOME"], "."),
         (lambda n: LOCK.locked(), "_thread.lock"),
-        (lambda n: len(LABELS), "more than their own attributes"),
+        (lambda n: len(LABELS), "uses other objects"),
         (lambda n: Decimal(n), "decimal.Decimal"),
         (lambda n: Stack(), "a subclass of list"),
-        (lambda n: np.linalg.norm(n), "."),
+        (lambda n: np.linalg.inv(n), "."),
         (lambda n: lambda: n, "cannot leave compiled code"),
         (lambda n: n / 2 is n / 2, "same object"),
     ],

@@ -1,8 +1,11 @@
+import copy
+import dataclasses
+import functools
 import math
 from abc import ABC, abstractmethod
 from collections import namedtuple
 from dataclasses import InitVar, dataclass, field
-from enum import Enum, IntEnum
+from enum import Enum, IntEnum, StrEnum
 from types import SimpleNamespace
 from typing import NamedTuple
 
@@ -334,6 +337,57 @@ def test_an_immutable_class_may_hold_itself():
         return chain
 
     check(build, range(5))
+
+
+class Side(StrEnum):
+    BUY = "buy"
+    SELL = "sell"
+
+
+def test_enumerations_of_strings():
+    prices = {"buy": 1, Side.SELL: 2}
+    check(
+        lambda side: (
+            side == "buy",
+            side.upper(),
+            len(side),
+            prices[side],
+            Side[side.name],
+            f"{side}!",
+        ),
+        [*Side],
+    )
+
+
+class Slow:
+    def __init__(self, n):
+        self.n = n
+
+    @functools.cached_property
+    def double(self):
+        return self.n * 2
+
+
+def test_cached_properties():
+    def use(slow):
+        first = slow.double
+        slow.n += 1
+        return first, slow.double
+
+    check(use, [Slow(n) for n in range(4)])
+
+
+def test_copies():
+    def branch(root):
+        deep, shallow = copy.deepcopy({"tree": root, "again": (root.children,)}), copy.copy(root)
+        deep["tree"].children.append(None)
+        shallow.value = dataclasses.replace(Size(width=1), height=root.value)
+        return deep, shallow
+
+    trees = [Node(n, Node(-n)).parent for n in range(4)]
+    check(branch, trees)
+    trees[0].extra = 1.5
+    check(branch, trees)
 
 
 class Lazy:

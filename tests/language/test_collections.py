@@ -101,13 +101,13 @@ class Spot:
 
 class Name:
     def __init__(self, text):
-        self.text, self.key = text, text.lower()
+        self.text = text
 
     def __hash__(self):
-        return hash(self.key)
+        return hash(self.text.lower())
 
     def __eq__(self, other):
-        return self.key == other.key
+        return self.text.lower() == other.text.lower()
 
 
 AGES = {Name("Ada"): 36}

@@ -150,6 +150,26 @@ def test_the_items_own_dict_is_written_back():
     check(visit, [{}, {1: 2}, {0: 1, 1: 1}, {5: 5}], range(4))
 
 
+def test_a_tuple_may_grow():
+    def grow(n):
+        path = ()
+        for i in range(n):
+            path += (i,)
+        return path, (*path, n)
+
+    check(grow, range(8))
+
+
+def test_bytes():
+    def pack(text, data):
+        buffer = bytearray(2) + text.encode()
+        buffer[0] = data[-1]
+        buffer.append(len(data))
+        return buffer, data[::2] * 2, data == b"abc", data.hex(), {data: 1}
+
+    check(pack, ["", "aé", "€😀", "z"], [b"abc", b"\x00", b"\xff\x01", b"q"])
+
+
 def test_strings():
     def study(word):
         tests = (

@@ -139,7 +139,7 @@ def test_arguments():
         return a + b * c + sum(rest) + d + e[1]
 
     def forward(*args, **kwargs):
-        return blend(*args, **kwargs)
+        return blend(*args, **kwargs) + kwargs.get("d", 5) + kwargs.get("z", 5) + len(kwargs)
 
     check(
         lambda n: (blend(n, d=1), blend(n, 1, 2, 3, 4, e=(0, n), d=2), forward(*(n, n), c=1, d=0)),
@@ -252,6 +252,8 @@ def test_match():
                 return a + b
             case [first, *rest]:
                 return first, rest
+            case {"size": size}:
+                return size
             case float(x):
                 return -x
             case "word":
@@ -260,7 +262,24 @@ def test_match():
 
     points = [Point(0, 5), Point(6, 0), Point(4, 4), Point(1, 1)]
     check(
-        classify, [None, False, 1, 7, 2.5, *Colour, *points, (1, 2), [3, 4], [5], [], "word", "ab"]
+        classify,
+        [
+            None,
+            False,
+            1,
+            7,
+            2.5,
+            *Colour,
+            *points,
+            (1, 2),
+            [3, 4],
+            [5],
+            [],
+            "word",
+            "ab",
+            {"size": 2},
+            {1: 2},
+        ],
     )
 
 

@@ -1,3 +1,4 @@
+import cmath
 import itertools
 import math
 import random
@@ -122,6 +123,13 @@ def test_complex_arithmetic():
         lambda a, b: (abs(a), a**b, a**2),
         itertools.product(COMPLEXES[:4], [*COMPLEXES[:4], 3, -2]),
         1e-13,
+    )
+
+
+def test_cmath():
+    functions = [cmath.sqrt, cmath.exp, cmath.log, cmath.sin, cmath.cos, cmath.polar]
+    check_each(
+        lambda f, z: f(z), itertools.product(functions, [*COMPLEXES[:4], -4, 1 + 1e-9j]), 1e-14
     )
 
 

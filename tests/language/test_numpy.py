@@ -155,6 +155,53 @@ def test_a_read_only_array_stays_so():
         kvass.map(clear, frozen)
 
 
+def test_small_arrays_made_inside_an_item():
+    turn = np.array([[0.0, -1.0], [1.0, 0.0]])
+
+    def geometry(point, n):
+        moved = turn @ point + np.array([n, 0.5]) * 2
+        moved /= np.linalg.norm(moved)
+        grid = np.zeros((2, 3), dtype=np.int32)
+        grid[1] = np.arange(3) - n
+        grid[:, 0] += 1
+        picks = (
+            np.where(grid > 0, grid, 0.5),
+            np.clip(point, 1, 4),
+            np.cross((1, 2, n), [0, 1.0, 0]),
+        )
+        return (
+            moved,
+            grid,
+            picks,
+            -np.sqrt(point),
+            grid.sum(),
+            grid.argmin(),
+            (grid != 0).any(),
+            grid.T @ turn,
+        )
+
+    check(geometry, np.arange(16.0).reshape(8, 2), range(8), rtol=1e-14)
+
+
+def test_sums_are_numpys():
+    rows = [np.random.default_rng(n).normal(size=n) for n in (1, 7, 8, 9, 127, 129, 1000, 2)]
+    check(lambda row: (row.sum(), row[::2].mean(), row.max(), np.sum(row.astype(np.float32))), rows)
+
+
+class Body:
+    def __init__(self, n):
+        self.position, self.velocity = np.zeros(2), np.array([n, 1.0])
+
+
+def test_arrays_as_attributes():
+    def drift(body):
+        body.position += body.velocity * 0.1
+        body.velocity = body.velocity * 0.5
+        return body.velocity
+
+    check(drift, [Body(n) for n in range(4)])
+
+
 def test_arrays_of_objects_and_of_strings_are_iterables():
     assert kvass.map(
         lambda x, s: x * len(s), np.array([1, 2.5], object), np.array(["ab", "c"])

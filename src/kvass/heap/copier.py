@@ -14,6 +14,7 @@ from kvass.heap.outward import Writer
 from kvass.python import records, values
 from kvass.python import types as t
 from kvass.python.arrays import Descriptor
+from kvass.python.captures import Arguments
 from kvass.python.context import Context
 from kvass.python.kernel import Kernel
 from kvass.python.refusal import Refusal
@@ -38,6 +39,8 @@ class Copier:
         self._claimed: dict[Shape, None] = {}
         self._made: dict[Shape, None] = {}
         self._shapes = Fact()
+        self._literals: set[str] = set()
+        self._literals_grew = Fact()
         self.common: list[Specialisation] = []
         self.rare: list[Specialisation] = []
         """Only compiled to machine code when one is needed."""
@@ -71,11 +74,35 @@ class Copier:
             b.set(py.Constants.items, ledger.read(b, State.constants))
             b.set(ir.Worker.arena_top, ledger.read(b, State.top))
             b.set(ir.Worker.arena_end, ledger.read(b, State.end))
+            if name.startswith(("copy", "refresh")):
+                self._provide_literals(cx, launch.leaf)
             body(cx, *(arg.leaf for arg in args))
             ledger.write(b, State.top, b.get(ir.Worker.arena_top))
             return values.NONE
 
         group.append(self.world.specialise(name, name, [t.WORD] * (1 + arity), build))
+
+    def _provide_literals(self, cx: Context, launch: ir.Value) -> None:
+        """Hashing a key runs compiled code, which finds its literals through the launch."""
+        b, captures = cx.b, self.world.captures
+        cx.read(self._literals_grew)
+        if self._literals:
+            roots = Value(t.Ref(captures.roots), [b.alloc(captures.roots.layout)])
+            b.store(ir.Launch.arguments, launch, arguments := b.alloc(Arguments.layout))
+            b.store(Arguments.roots, arguments, roots.leaf)
+            for slot in sorted(self._literals):
+                live = self.constants.get(b, captures.getters[slot]())
+                Reader(cx, self).copy_into(roots, slot, live, Way(ALL_OWN, NO))
+
+    def settle(self) -> bool:
+        """Returns whether anything had to be lowered."""
+        worked = self.world.settle(self.common + self.rare)
+        literals = {slot for spec, _ in reachable(self.common) for slot in spec.literals}
+        if not literals <= self._literals:
+            self._literals |= literals
+            self._literals_grew.changed()
+            return True
+        return worked
 
     def kind(self, shape: Shape, *, is_new: bool = False) -> int:
         """The number by which the ledger knows a shape."""
@@ -276,7 +303,7 @@ class Copier:
             if spec.needs_launch_at is not None:
                 raise Refusal(
                     "the keys of one of the host's dicts or sets have a __hash__ or __eq__ that "
-                    "uses more than their own attributes",
+                    "uses other objects, or raises",
                     "Store what is compared in an attribute, or use tuples as keys.",
                 ).error(callers + spec.needs_launch_at)
 
@@ -292,6 +319,8 @@ class Copier:
             for part in t.parts_of(pending.pop()):
                 if part == t.STR:
                     self.world.text_layout.lasting = True
+                elif isinstance(part, t.Array) and part.may_be_new:
+                    self.world.array_layout.lasting = True
                 elif isinstance(part, t.Ref) and (shape := part.shape.root) not in seen:
                     seen.add(shape)
                     shape.layout.lasting = True

@@ -6,6 +6,7 @@ It is also the guard on the program's types: any value that inference did not se
 from __future__ import annotations
 
 import types
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -203,6 +204,8 @@ class Reader:
         """A borrowed reference to what the instance holds, or MISSING."""
         b, missing = self.b, self.constant(MISSING)
         inherited = host.find_attribute(cls.__mro__, name)
+        if not host.is_plain_lookup(cls, name):
+            return self._borrowed(partial(host.own_attribute, name), holder)
         with b.block(ir.I64) as done:
             found = py.call(b, "PyObject_GenericGetAttr", holder, self.constant(name))
             with b.when(b.eq(found, 0)):
@@ -311,11 +314,13 @@ class Reader:
                 b, py.peek(b, closure, py.TUPLE_ITEMS + 8 * code.co_freevars.index(name)), py.HEADER
             )
             return b.select(b.eq(contents, 0), self.constant(MISSING), contents)
-        default = py.new(
-            b, "PyObject_CallOneArg", self.constant(partial(host.function_part, name)), function
-        )
-        py.decref(b, default)
-        return default
+        return self._borrowed(partial(host.function_part, name), function)
+
+    def _borrowed(self, fetch: Callable[[Any], Any], holder: ir.Value) -> ir.Value:
+        """What a Python function finds in an object, which keeps it alive."""
+        found = py.new(self.b, "PyObject_CallOneArg", self.constant(fetch), holder)
+        py.decref(self.b, found)
+        return found
 
     def _start(self, container: Value, count: ir.Value, *extras: Value) -> Value:
         length = values.integer(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -95,7 +96,7 @@ class Writer:
             case t.Struct() if not host.is_library(type.cls):
                 return self._struct(value, type)
             case t.Array(is_view=False):
-                return py.incref(b, b.load(Descriptor.host, value.leaf))
+                return self._array(value, type)
             case t.Ref():
                 shape = type.shape.root
                 spec = cx.world.specialise(
@@ -132,6 +133,20 @@ class Writer:
         result = py.new(self.b, call, self.constant(function), argument)
         py.decref(self.b, argument)
         return result
+
+    def _array(self, value: Value, type: t.Array) -> ir.Value:
+        b, (descriptor, data, *axes) = self.b, value.leaves
+        with self.cx.join() as done:
+            done.arrive_if(b.ne(b.load(Descriptor.host, descriptor), 0))
+            if type.may_be_new:
+                words = [
+                    values.integer(b.convert(word, ir.INT)) for word in (data, *axes[: type.ndim])
+                ]
+                array = self._apply(partial(_array_at, type.dtype), self._tuple(words), spread=True)
+                ledger.keep_alive(b, array)
+                py.decref(b, array)
+                b.store(Descriptor.host, descriptor, array)
+        return py.incref(b, b.load(Descriptor.host, descriptor))
 
     def _later(self, function: Callable[..., Any], args: list[Value]) -> ir.Value:
         if self.raising:
@@ -279,8 +294,8 @@ class Writer:
         cls = shape.python_class
         if cls is tuple:
             return self.columns(record, "PyTuple_New")[0]
-        if cls is frozenset:
-            return self._apply(frozenset, *self.columns(record))
+        if cls in (frozenset, bytes):
+            return self._apply(cls, *self.columns(record))
         if cls in CONTAINERS:
             extras = [records.load(cx, record, name) for name in CONTAINERS[cls].extras]
             maker = CONTAINERS[cls].make if extras else cls
@@ -297,6 +312,12 @@ class Writer:
 
 def _method(function: Any, receiver: Any) -> Any:
     return function.__get__(receiver)
+
+
+def _array_at(dtype: np.dtype[Any], place: int, *shape: int) -> np.ndarray:
+    array = np.empty(shape, dtype)
+    ctypes.memmove(array.ctypes.data, place, array.nbytes)
+    return array
 
 
 def _instantiate(cls: type, names: tuple[str, ...], *parts: Any) -> Any:

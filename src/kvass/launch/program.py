@@ -178,7 +178,7 @@ def _try_to_infer(
     while True:
         world.settle(items)
         adds_checks = [source.review_writes() for source in sources]
-        if not any(adds_checks) and not world.settle(copier.common + copier.rare):
+        if not any(adds_checks) and not copier.settle():
             break
     copier.require_self_contained()
     return world, copier
@@ -201,7 +201,7 @@ def _names(world: World, shapes: list[Shape], device: base.Device) -> tuple[Name
     written: dict[Any, set[str]] = {}
     for shape in shapes:
         kind = shape.code or shape.python_class
-        if kind not in (tuple, frozenset):
+        if kind not in (tuple, frozenset, bytes):
             read.setdefault(kind, set()).update(
                 ["contents"] if host.is_library(shape.cls) else _data_names(shape)
             )

@@ -1,5 +1,6 @@
 """The built-in functions that work on any iterable."""
 
+import functools
 import math
 import sys
 from typing import Any
@@ -10,6 +11,7 @@ from kvass.library.intrinsics import (
     fail_like,
     is_exactly,
     message,
+    on_host,
     same_or_equal,
 )
 from kvass.library.iterators import SEQUENCES
@@ -60,6 +62,18 @@ def _first(iterable: Any, most: int) -> list[Any]:
 
 def middle(items: Any, before: int, after: int) -> list[Any]:
     return [items[index] for index in range(before, len(items) - after)]
+
+
+@functools.lru_cache(maxsize=64)
+def _member_names(cls: Any) -> tuple[tuple[str, Any], ...]:
+    return tuple(cls.__members__.items())
+
+
+def member_named(cls: Any, wanted: Any) -> Any:
+    for name, member in on_host(_member_names, cls):
+        if name == wanted:
+            return member
+    raise KeyError(wanted)
 
 
 def occurs_in(iterable: Any, wanted: Any) -> bool:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from kvass.library import unicode
-from kvass.library.intrinsics import blank_text, code_at, set_code, substring
-from kvass.library.registry import inlined
+from kvass.library.intrinsics import blank_text, code_at, fail_like, set_code, substring
+from kvass.library.registry import inlined, replaces
 
 _SIGMA, _FINAL_SIGMA = ord("Σ"), ord("ς")
 _LINE_BREAKS = "\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"
@@ -148,3 +148,11 @@ class CharacterMethods:
         return "".join(
             [each if isinstance(each, str) else chr(each) for each in found if each is not None]
         )
+
+
+@replaces(str.maketrans)
+def maketrans(source: str, target: str, deleted: str = "", /) -> dict[int, Any]:
+    if len(source) != len(target):
+        fail_like(str.maketrans, "a", "")
+    table: dict[int, Any] = dict(zip(map(ord, source), map(ord, target), strict=False))
+    return table | dict.fromkeys(map(ord, deleted))

@@ -1,11 +1,18 @@
-"""The parts of `functools` and `operator` that make or wrap functions, and `copy.copy`."""
+"""The parts of `functools` and `operator` that wrap functions, and `dataclasses.replace`."""
 
-import copy
+import dataclasses
 import functools
 import operator
 from typing import Any
 
-from kvass.library.intrinsics import OMITTED, fail_like, refuse
+from kvass.library.intrinsics import (
+    OMITTED,
+    by_cases,
+    fail_like,
+    keyword_pairs,
+    keywords_from,
+    on_host,
+)
 from kvass.library.iterators import each_of
 from kvass.library.registry import inlined, replaces
 
@@ -81,15 +88,56 @@ def attribute_getter(name: str, /) -> Any:
     return lambda value: getattr(value, name)
 
 
-@replaces(copy.copy)
+@replaces(dataclasses.replace)
 @inlined
-def shallow_copy(value: Any, /) -> Any:
-    if value is None or isinstance(value, (int, float, complex, str, tuple, frozenset)):
-        return value
-    if hasattr(value, "__copy__") and not hasattr(value, "copy"):
-        return value.__copy__()
-    if not isinstance(value, (list, dict, set)):
-        refuse(
-            "compiled code copies containers, and objects with __copy__", "Call the class instead."
-        )
-    return value.copy()
+def replaced(instance: Any, /, **changes: Any) -> Any:
+    return by_cases(_replaced, instance, changes)
+
+
+def _init_fields(cls: Any) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(cls) if field.init)
+
+
+@inlined
+def _replaced(instance: Any, changes: Any) -> Any:
+    kept = each_of(_named_value, on_host(_init_fields, type(instance)), instance)
+    return type(instance)(**keywords_from(kept + keyword_pairs(changes)))
+
+
+@inlined
+def _named_value(name: str, instance: Any) -> tuple[str, Any]:
+    return name, getattr(instance, name)
+
+
+@inlined
+def _value_for(pairs: tuple[Any, ...], name: str) -> Any:
+    if not pairs:
+        return OMITTED
+    return pairs[0][1] if pairs[0][0] == name else _value_for(pairs[1:], name)
+
+
+class KeywordMethods:
+    """What can be done with a `**` parameter, besides passing it on."""
+
+    @inlined
+    def get(self: Any, name: str, default: Any = None, /) -> Any:
+        value = _value_for(keyword_pairs(self), name)
+        return default if value is OMITTED else value
+
+    @inlined
+    def __getitem__(self: Any, name: str) -> Any:
+        if name not in self:
+            raise KeyError(name)
+        return self.get(name)
+
+    @inlined
+    def __contains__(self: Any, name: str) -> bool:
+        return self.get(name, OMITTED) is not OMITTED
+
+    @inlined
+    def __len__(self: Any) -> int:
+        return len(keyword_pairs(self))
+
+    @inlined
+    def items(self: Any) -> Any:
+        return dict(keyword_pairs(self)).items()

@@ -112,6 +112,36 @@ def keyword_pairs(named: dict[str, Any]) -> tuple[tuple[str, Any], ...]:
 
 
 @_primitive
+def keywords_from(pairs: tuple[tuple[str, Any], ...]) -> dict[str, Any]:
+    """The inverse of `keyword_pairs`. Of two equal names, the later one counts."""
+
+
+@_primitive
+def new_array(cls: Any, shape: tuple[int, ...]) -> Any:
+    """A contiguous array of that class of scalar, which holds nothing yet."""
+
+
+@_primitive
+def clone(record: Any) -> Any:
+    """A new record of the same type, with the same attributes."""
+
+
+@_primitive
+def map_attributes(record: object, function: Callable[..., Any], *rest: object) -> None:
+    """Replaces each attribute of a clone with `function(attribute, *rest)`."""
+
+
+@_primitive
+def place_of(record: object) -> int:
+    """A number that `at_place` turns back into the record."""
+
+
+@_primitive
+def at_place(model: T, place: int) -> T:
+    """The record at `place`, which has the type of `model`."""
+
+
+@_primitive
 def item_index() -> int:
     """The position of the current item."""
 

@@ -115,7 +115,9 @@ class Sequence:
     __rmul__ = __mul__
 
 
-class Stored(Sequence):
+class Row:
+    """Items side by side, with room to grow."""
+
     CONTENTS = ("elements",)
 
     length: int
@@ -137,20 +139,6 @@ class Stored(Sequence):
             yield self.elements[index]
             index += 1
 
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            first, step, count = slice_bounds(index, len(self))
-            result = _empty_like(self, count)
-            for _ in range(count):
-                result.push(self.elements[first])
-                first += step
-            return result
-        if isinstance(self, list):
-            offset = as_int(index, "list indices must be integers or slices, not {}")
-            return self.elements[position(offset, len(self), "list index out of range")]
-        offset = as_int(index, "tuple indices must be integers or slices, not {}")
-        return self.elements[position(offset, len(self), "tuple index out of range")]
-
     def push(self, item: Any) -> None:
         """`append`, for a sequence that is still being made or has been through `modify`."""
         length = len(self)
@@ -168,6 +156,22 @@ class Stored(Sequence):
         for _ in range(times):
             for index in range(len(items)):
                 self.push(items[index])
+
+
+class Stored(Row, Sequence):
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            first, step, count = slice_bounds(index, len(self))
+            result = _empty_like(self, count)
+            for _ in range(count):
+                result.push(self.elements[first])
+                first += step
+            return result
+        if isinstance(self, list):
+            offset = as_int(index, "list indices must be integers or slices, not {}")
+            return self.elements[position(offset, len(self), "list index out of range")]
+        offset = as_int(index, "tuple indices must be integers or slices, not {}")
+        return self.elements[position(offset, len(self), "tuple index out of range")]
 
 
 class LongTuple(Stored):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from kvass.library import binary
 from kvass.library.characters import CharacterMethods, is_space
 from kvass.library.intrinsics import (
     as_int,
@@ -141,6 +142,7 @@ class StrMethods(CharacterMethods):
         return result
 
     __rmul__ = __mul__
+    encode = binary.encode
 
     def __contains__(self: Any, part: Any) -> bool:
         return StrMethods.find(self, part) >= 0

@@ -32,7 +32,7 @@ def _hash(key: Any) -> int:
     if isinstance(key, str):
         for index in range(len(key)):
             mixed = (mixed * 31 + code_at(key, index)) & _LOW_BITS
-    elif isinstance(key, tuple):
+    elif isinstance(key, (tuple, bytes)):
         for item in key:
             mixed = (mixed * 1_000_003 + _hash(item)) & _LOW_BITS
     elif isinstance(key, frozenset):

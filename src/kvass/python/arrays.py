@@ -11,6 +11,7 @@ import numpy as np
 from kvass import ir
 from kvass.ir.runtime import fixed_field
 from kvass.library import arrays as library
+from kvass.library.intrinsics import LONGEST
 from kvass.library.ranges import slice_bounds
 from kvass.python import calls, halves, natives, numbers, raising, records, tuples, values
 from kvass.python import types as t
@@ -277,19 +278,41 @@ def get_row(cx: Context, array: Value, index: ir.Value) -> Value:
 
 def set_item(cx: Context, array: Value, index: Value, value: Value) -> None:
     b, whole = cx.b, _parts(array)
-    cx.world.writes_arrays.raise_()
-    cx.spec.writes_arrays = True
-    is_read_only = b.ne(b.load(Descriptor.read_only, whole.descriptor), 0)
-    raising.throw_if(cx, is_read_only, ValueError, "assignment destination is read-only")
 
     def put(one: Value) -> Value:
         parts = _select(cx, whole, one)
         if parts.shape:
             return calls.call_library(cx, library.assign_all, _view(cx, parts), value)
-        records.require_unshared(
-            cx, b.ne(b.load(Descriptor.shared, whole.descriptor), 0), "an array"
-        )
-        b.store(Descriptor.dirty, whole.descriptor, 1)
+        if whole.type.may_be_hosts:
+            cx.world.writes_arrays.raise_()
+            cx.spec.writes_arrays = True
+            is_read_only, is_shared = (
+                b.ne(b.load(flag, whole.descriptor), 0)
+                for flag in (Descriptor.read_only, Descriptor.shared)
+            )
+            raising.throw_if(cx, is_read_only, ValueError, "assignment destination is read-only")
+            records.require_unshared(cx, is_shared, "an array")
+            b.store(Descriptor.dirty, whole.descriptor, 1)
         return assign(cx, parts.type.dtype, parts.data, value, aligned=parts.type.aligned)
 
     cx.dispatch(index, put)
+
+
+def allocate(cx: Context, dtype: np.dtype[Any], shape: list[Value]) -> Value:
+    """One allocation holds the descriptor and then the elements."""
+    b, header = cx.b, Descriptor.layout.size or 0
+    if not shape or not t.is_number_class(dtype.type):
+        cx.refuse(f"compiled code cannot make a {len(shape)}-D array of {dtype}", "Use a list.")
+    spans: list[ir.Value] = [ir.constant(ir.INT, dtype.itemsize)]
+    for extent in reversed(shape):
+        spans.insert(0, b.mul(spans[0], extent.leaf))
+    raising.throw_if(cx, b.lt(LONGEST, spans[0]), MemoryError)
+    size, *strides = (b.convert(span, ir.I64) for span in spans)
+    descriptor = b.alloc(cx.world.array_layout, b.add(size, header))
+    for flag in (Descriptor.host, Descriptor.shared, Descriptor.read_only):
+        b.store(flag, descriptor, 0)
+    extents = [b.convert(extent.leaf, ir.I64) for extent in shape]
+    type = t.Array(
+        dtype, len(shape), contiguous=True, aligned=True, may_be_new=True, may_be_hosts=False
+    )
+    return Value(type, [descriptor, b.add(descriptor, header), *extents, *strides])

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kvass import ir
-from kvass.library import registry
+from kvass.library import functions, registry
 from kvass.python import (
     arrays,
     calls,
@@ -53,6 +53,8 @@ def implementation(type: t.Type) -> type:
             return type.cls
         case t.Ref():
             return type.shape.cls
+        case t.Keywords():
+            return functions.KeywordMethods
     return type.python_class
 
 
@@ -77,6 +79,10 @@ def _bound(cx: Context, found: Any, name: str, receiver: Value | None, cls: type
             return values.pack([values.single(found.__func__), values.single(cls)], t.Method)
         case staticmethod():
             return values.single(found.__func__)
+        case functools.cached_property() if receiver:
+            result = calls.call(cx, values.single(found.func), [receiver])
+            store_field(cx, receiver, name, result)
+            return result
         case property() if receiver:
             return calls.call(cx, values.single(found.fget), [receiver])
         case types.FunctionType() | functools._lru_cache_wrapper():
@@ -125,6 +131,8 @@ def _load(cx: Context, value: Value, name: str, default: Value | None) -> Value:
             return _load_beyond(cx, value, name)
         case t.Member(cls=cls) if name in ("name", "value") or name in vars(next(iter(cls))):
             return _load_of_member(cx, value, cls, name)
+        case t.Member(cls=cls) if issubclass(cls, str) and name in vars(str) and name[0] != "_":
+            return load(cx, load(cx, value, "value"), name)
         case t.Tuple(cls=cls) if name in getattr(cls, "_fields", ()):
             return values.unpack(cx, value)[cls._fields.index(name)]  # type: ignore[attr-defined]
         case t.Thrown(items=[_, _, t.Keywords(names=known)]) if name in known:
@@ -177,10 +185,9 @@ def _load_field(cx: Context, value: Value, name: str, inherited: Any) -> Value:
             shape.cls.__dictoffset__ or inherited is MISSING
         ):
             if not isinstance(host.find_attribute(shape.cls.__mro__, name), _NATIVE):
-                if _has(inherited, "__get__"):
-                    _bound(
-                        cx, inherited, name, value, shape.cls
-                    )  # refuses before any object is asked
+                if _has(inherited, "__get__") and host.is_plain_lookup(shape.cls, name):
+                    # This refuses an unknown descriptor, before any object is asked for it.
+                    _bound(cx, inherited, name, value, shape.cls)
                 records.note_access(cx, value, name, writes=False)
                 return records.load(cx, value, name)
     return values.UNSET

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kvass import ir
 from kvass.ir.runtime import fixed_field
-from kvass.python import host, records, values
+from kvass.python import attributes, host, records, values
 from kvass.python import types as t
 from kvass.python.shapes import Shape
 from kvass.python.values import Value
@@ -91,18 +91,31 @@ class Captures:
         return self.copied(cx, key, get)
 
     def copied(self, cx: Context, key: Hashable, get: Callable[[], Any]) -> Value:
+        cx.spec.needs_launch_at = cx.b.trace
+        return self._load(cx, self._slot(key, get))
+
+    def literal(self, cx: Context, key: Hashable, live: str | np.ndarray) -> Value:
+        """Data that is part of the program. The copier's own calls can have that too."""
+        slot = self._slot(("literal", key), lambda: live)
+        cx.spec.literals.add(slot)
+        return self._load(cx, slot)
+
+    def _slot(self, key: Hashable, get: Callable[[], Any]) -> str:
         if key not in self._slots:
             slot = self._slots[key] = f"capture{len(self._slots)}"
             self.getters[slot] = get
             self.world.observer.observe(self.roots.cell(slot), [get()])
-        roots = self.record(cx)
-        records.note_access(cx, roots, self._slots[key], writes=False)
-        return records.load(cx, roots, self._slots[key])
+        return self._slots[key]
 
-    def text(self, cx: Context, text: str) -> Value:
-        return self.copied(cx, ("text", text), lambda: text)
+    def _load(self, cx: Context, slot: str) -> Value:
+        roots = self.record(cx)
+        records.note_access(cx, roots, slot, writes=False)
+        return records.load(cx, roots, slot)
+
+    def text_of_member(self, cx: Context, member: Value) -> Value:
+        """For an enumeration of strings."""
+        return values.convert(cx, attributes.load(cx, member, "value"), t.STR)
 
     def record(self, cx: Context) -> Value:
-        cx.spec.needs_launch_at = cx.b.trace
         arguments = cx.b.load(ir.Launch.arguments, cx.b.get(ir.Worker.launch))
         return Value(t.Ref(self.roots), [cx.b.load(Arguments.roots, arguments)])

@@ -4,7 +4,7 @@ import collections
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from kvass.library import dicts, queues, sequences, sets
+from kvass.library import binary, dicts, queues, sequences, sets
 
 
 class Container(NamedTuple):
@@ -33,7 +33,7 @@ def _refill_mapping(live: Any, keys: list[Any], values: list[Any]) -> None:
     update(live, zip(keys, values, strict=True))
 
 
-def _refill_list(live: list[Any], items: list[Any]) -> None:
+def _refill_list(live: Any, items: list[Any]) -> None:
     live[:] = items
 
 
@@ -54,6 +54,8 @@ CONTAINERS: dict[type, Container] = {
     for each in (
         Container(sequences.List, (iter,), _refill_list),
         Container(sequences.LongTuple, (iter,), None),
+        Container(binary.Bytes, (iter,), None),
+        Container(binary.ByteArray, (iter,), _refill_list),
         Container(sets.Set, (iter,), _refill(set.update)),
         Container(sets.FrozenSet, (iter,), None),
         Container(queues.Deque, (iter,), _refill(collections.deque.extend), ("maxlen",)),

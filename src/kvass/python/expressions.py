@@ -63,6 +63,8 @@ def _evaluate(cx: Context, node: ast.expr) -> Value:
             return names.load(cx, node.id)
         case ast.Constant() if value := captures.constant(node.value):
             return value
+        case ast.Constant(value=live):  # bytes
+            return cx.world.captures.copied(cx, live, lambda: live)
         case ast.Attribute():
             return attributes.load(cx, of(node.value), node.attr)
         case ast.BinOp():
@@ -118,8 +120,7 @@ _UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
         "Define the class at the top of the module.",
     ),
     ast.YieldFrom: ("results of 'yield from'", "Use it as a statement of its own."),
-    ast.Constant: ("bytes", "Use a str, or an array of uint8."),
-    ast.MatchMapping: ("mapping patterns", "Test for the keys with 'in'."),
+    ast.MatchMapping: ("mapping patterns with **", "Leave the rest out, and use the subject."),
 }
 
 
@@ -203,9 +204,9 @@ def _operands(cx: Context, nodes: Sequence[ast.expr]) -> list[Operand]:
 
 def _tuple(cx: Context, nodes: Sequence[ast.expr]) -> Value:
     operands = _operands(cx, nodes)
-    if any(spreads for _, spreads in operands):
+    if any(spreads for _, spreads in operands) or tuples.keeps_growing(cx, len(operands)):
         return calls.call_library(cx, library.long_tuple, _list(cx, operands))
-    result = tuples.make(cx, [value for value, _ in operands])
+    result = values.pack([value for value, _ in operands])
     cx.check_size(result.type)
     return result
 

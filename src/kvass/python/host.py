@@ -24,7 +24,7 @@ SHARED_RANDOM = random.seed.__self__  # type: ignore[attr-defined]
 
 _SINGLETONS = (
     *(type, types.ModuleType, types.NoneType, types.NotImplementedType, types.EllipsisType),
-    *(types.WrapperDescriptorType, types.MethodDescriptorType, np.ufunc, np.dtype),
+    *(types.WrapperDescriptorType, types.MethodDescriptorType, np.ufunc, type(np.sum), np.dtype),
     *(
         functools._lru_cache_wrapper,
         types.UnionType,
@@ -47,7 +47,7 @@ def is_singleton(live: Any) -> bool:
 
 
 def is_plain_enum(cls: type) -> bool:
-    return issubclass(cls, enum.Enum) and not issubclass(cls, enum.Flag | str | float)
+    return issubclass(cls, enum.Enum) and not issubclass(cls, enum.Flag | float)
 
 
 def is_named_tuple(cls: type) -> bool:
@@ -110,9 +110,29 @@ def function_part(name: str, function: types.FunctionType) -> Any:
     return (defaults | (function.__kwdefaults__ or {})).get(name[1:], MISSING)
 
 
+NAMES = "<names>"
+"""A made-up attribute that says which attributes an instance has, so that it can be copied."""
+
+
+@functools.cache
+def _listing(names: tuple[str, ...]) -> type:
+    return type("Listing", (), {"names": names})  # a class, since those are known by identity
+
+
+def is_plain_lookup(cls: type, name: str) -> bool:
+    """Whether `object.__getattribute__` can fetch what the instance holds without running code."""
+    return name != NAMES and not isinstance(
+        find_attribute(cls.__mro__, name), functools.cached_property
+    )
+
+
 def own_attribute(name: str, instance: Any) -> Any:
     """What the instance holds under `name`. A method of its class does not count."""
     inherited = find_attribute(type(instance).__mro__, name)
+    if name == NAMES:
+        return _listing((*slot_names(type(instance)), *getattr(instance, "__dict__", ())))
+    if isinstance(inherited, functools.cached_property):
+        return vars(instance).get(name, MISSING)
     try:
         found = object.__getattribute__(instance, name)
     except AttributeError:
@@ -135,7 +155,7 @@ def attribute_column(instances: Sequence[Any], name: str) -> list[Any]:
     if cls is types.FunctionType:
         return [function_part(name, function) for function in instances]
     inherited = find_attribute(cls.__mro__, name)
-    if not hasattr(cls, "__getattr__"):
+    if is_plain_lookup(cls, name) and not hasattr(cls, "__getattr__"):
         found = map(attrgetter(name), instances)
         if isinstance(inherited, types.FunctionType):
             if all(map(eq, found, map(functools.partial(types.MethodType, inherited), instances))):

@@ -11,9 +11,11 @@ import numpy as np
 from kvass import ir
 from kvass.library import intrinsics as declared
 from kvass.python import (
+    arrays,
     attributes,
     calls,
     captures,
+    host,
     iteration,
     natives,
     numbers,
@@ -133,6 +135,8 @@ def on_host(cx: Context, function: Value, *args: Value) -> Value:
                 return tuples.choose(cx, [evaluate(*row) for row in rows], arg.leaf)
         live = [natives.constant(cx, each) for each in (function, *chosen)]
         result = live[0](*live[1:])
+        if isinstance(result, np.ndarray):
+            return cx.world.captures.literal(cx, id(result), result)
         return captures.constant(result) or cx.world.captures.copied(cx, id(result), lambda: result)
 
     return cx.dispatch_all(args, evaluate)
@@ -142,6 +146,69 @@ def keyword_pairs(cx: Context, named: Value) -> Value:
     assert isinstance(named.type, t.Keywords)
     pairs = zip(map(texts.literal, named.type.names), values.unpack(cx, named), strict=True)
     return values.pack([values.pack(pair) for pair in pairs])
+
+
+def keywords_from(cx: Context, pairs: Value) -> Value:
+    rows = (values.unpack(cx, pair) for pair in values.unpack(cx, pairs))
+    named = {values.known(cx, name): value for name, value in rows}
+    return values.pack(list(named.values()), t.Keywords, names=tuple(named))
+
+
+def new_array(cx: Context, cls: Value, shape: Value) -> Value:
+    def make(cls: Value, shape: Value) -> Value:
+        return arrays.allocate(cx, np.dtype(natives.constant(cx, cls)), values.unpack(cx, shape))
+
+    return cx.dispatch_all([cls, shape], make)
+
+
+def _record(cx: Context, value: Value) -> Value:
+    if isinstance(value.type, t.Struct) and not host.is_library(value.type.cls):
+        cx.world.classes.make_record(value.type.cls)
+    if (
+        not isinstance(value.type, t.Ref)
+        or value.type.shape.code
+        or value.type.python_class is random.Random
+    ):
+        cx.refuse(
+            f"compiled code cannot copy a {value.type.python_class.__name__}", "Make a new one."
+        )
+    return value
+
+
+def _attribute_names(cx: Context, record: Value) -> list[str]:
+    shape = records.shape_of(record)
+    if not host.is_library(shape.cls):
+        for listing in records.load(cx, record, host.NAMES).type.members:
+            for name in getattr(getattr(listing, "object", None), "names", ()):
+                shape.cell(name)
+    return [name for name in cx.read(shape).cells if name != host.NAMES]
+
+
+def clone(cx: Context, record: Value) -> Value:
+    held = {
+        name: records.load(cx, record, name) for name in _attribute_names(cx, _record(cx, record))
+    }
+    is_container = host.is_library(records.shape_of(record).cls)
+    for name in ["contents"] if is_container else held:
+        records.note_access(cx, record, name, writes=False)
+    return records.allocate(cx, records.shape_of(record), held)
+
+
+def map_attributes(cx: Context, record: Value, function: Value, *rest: Value) -> Value:
+    def mapped(one: Value) -> Value:
+        return one if one.type == t.UNSET else calls.call(cx, function, [one, *rest])
+
+    for name in _attribute_names(cx, record):
+        records.store(cx, record, name, cx.dispatch(records.load(cx, record, name), mapped))
+    return values.NONE
+
+
+def place_of(cx: Context, record: Value) -> Value:
+    return values.integer(cx.b.convert(_record(cx, record).leaf, ir.INT))
+
+
+def at_place(cx: Context, model: Value, place: Value) -> Value:
+    return Value(t.Ref(records.shape_of(model)), [cx.b.convert(place.leaf, ir.REF)])
 
 
 def per_item(cx: Context, name: str, make: Callable[[], Value]) -> Value:

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from kvass.library import arrays, functions, parsing, randomness
 from kvass.library import builtins as library
-from kvass.library import functions, parsing, randomness
 from kvass.python import (
     attributes,
     calls,
@@ -281,8 +281,10 @@ def to_numpy(cx: Context, cls: type, value: Value) -> Value:
 
 def _as_numpy(cx: Context, value: Value) -> Value:
     def convert(one: Value) -> Value:
+        if isinstance(one.type, t.Array):
+            return one
         if not isinstance(one.type, t.Scalar):
-            cx.refuse("NumPy's functions only take single numbers in compiled code", "Use a loop.")
+            cx.refuse("compiled code's np.abs takes a number or an array", "Use np.array() first.")
         return numbers.cast(cx, one, np.dtype(one.type.cls).type)
 
     return cx.dispatch(value, convert)
@@ -290,8 +292,14 @@ def _as_numpy(cx: Context, value: Value) -> Value:
 
 def _ufunc(name: str, cx: Context, *operands: Value) -> Value:
     def apply(*scalars: Value) -> Value:
+        if any(isinstance(each.type, t.Array) for each in scalars):
+            return calls.call_library(
+                cx, arrays.elementwise, values.single(getattr(np, name)), *scalars
+            )
         if not all(isinstance(each.type, t.Scalar) and each.type.kind != "c" for each in scalars):
-            cx.refuse(f"np.{name} only takes single real numbers in compiled code", "Use a loop.")
+            cx.refuse(
+                f"np.{name} takes real numbers and arrays only in compiled code", "Use a loop."
+            )
         cls = numbers.result_class(cx, getattr(np, name), *scalars)
         if np.dtype(cls).kind != "f":
             return numbers.cast(cx, scalars[0], cls)  # rounding an integer

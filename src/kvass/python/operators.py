@@ -59,8 +59,8 @@ def _overrides(cx: Context, value: Value, method: str) -> bool:
 
 
 def _built_in(cx: Context, value: Value, *methods: str) -> Value:
-    """An IntEnum's int, unless the enumeration defines the operation itself."""
-    if isinstance(value.type, t.Member) and issubclass(value.type.cls, int):
+    """An IntEnum's int or a StrEnum's str, unless the enumeration defines the operation itself."""
+    if isinstance(value.type, t.Member) and issubclass(value.type.cls, int | str):
         if not any(_overrides(cx, value, method) for method in methods):
             return attributes.load(cx, value, "value")
     return value
@@ -97,7 +97,7 @@ def _unsupported(cx: Context, name: str, x: Value, y: Value, message: str) -> No
 
 def _beside_object(cx: Context, x: Value, y: Value) -> Value:
     """A NumPy scalar on the left makes an array of a sequence, or hands on a Python number."""
-    if not (isinstance(x.type, t.Scalar) and x.type.is_numpy):
+    if not (isinstance(x.type, t.Scalar) and x.type.is_numpy) or isinstance(y.type, t.Array):
         return x
     if hasattr(y.type.python_class, "__getitem__") and y.type.python_class is not str:
         cx.refuse(
@@ -170,7 +170,8 @@ def _compare(cx: Context, name: str, x: Value, y: Value) -> Value:
         case t.Single(object=left), t.Single(object=right) if name in ("eq", "ne"):
             return values.boolean(bool(function(name)(left, right)))
     if name == "ne" and not is_custom:
-        return negation(cx, _compare(cx, "eq", x, y))
+        if not (isinstance(x.type, t.Array) or isinstance(y.type, t.Array)):
+            return negation(cx, _compare(cx, "eq", x, y))
     if name == "eq" and types.FunctionType in (x.type.python_class, y.type.python_class):
         return identical(cx, x, y)
     attempts = [(_beside_object(cx, x, y), forward, y), (y, mirrored, x)]
@@ -286,7 +287,7 @@ def negation(cx: Context, value: Value) -> Value:
 
 def length(cx: Context, sized: Value) -> Value:
     def measure(value: Value) -> Value:
-        match value.type:
+        match (value := _built_in(cx, value, "__len__")).type:
             case t.Tuple(items=items) if not _overrides(cx, value, "__len__"):
                 return values.integer(len(items))
             case t.Str(text=text):
@@ -328,6 +329,8 @@ def get_item(cx: Context, container: Value, index: Value) -> Value:
         if isinstance(one.type, t.Tuple) and not _overrides(cx, one, "__getitem__"):
             return cx.dispatch(index, partial(tuples.get_item, cx, one))
         if isinstance(one.type, t.Single) and isinstance(one.type.object, type):
+            if host.is_plain_enum(one.type.object):
+                return calls.call_library(cx, library.member_named, one, index)
             cx.refuse(
                 f"compiled code cannot subscript the class {one.type}", "Look it up beforehand."
             )

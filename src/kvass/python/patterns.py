@@ -77,6 +77,15 @@ def _match(cx: Context, pattern: ast.pattern, subject: Value, no_match: Join) ->
             return _match_any(cx, pattern, subject, no_match)
         case ast.MatchSequence():
             return _match_sequence(cx, pattern, subject, no_match)
+        case ast.MatchMapping(rest=None):
+            mappings = [
+                each for each in subject.type.members if issubclass(each.python_class, dict)
+            ]
+            subject, found = _only(cx, subject, mappings, no_match), []
+            for key in (expressions.evaluate(cx, node) for node in pattern.keys):
+                _require(cx, operators.contains(cx, subject, key), no_match)
+                found.append(operators.get_item(cx, subject, key))
+            return _match_all(cx, pattern.patterns, found, no_match)
         case ast.MatchClass():
             return _match_class(cx, pattern, subject, no_match)
     expressions.refuse_syntax(cx, pattern)

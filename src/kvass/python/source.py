@@ -75,6 +75,8 @@ def source_from_text(text: str, qualname: str) -> Source:
 
 def source_of(code: CodeType, namespace: dict[str, Any]) -> Source:
     name, file = code.co_qualname, code.co_filename
+    if file.startswith("<frozen "):
+        file = namespace.get("__file__", file)
     if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         raise Refusal(f"{name} is an async function", "Use a plain function.")
     is_library = str(namespace.get("__name__")).startswith("kvass.library.")

@@ -10,12 +10,14 @@ from kvass.library import builtins as library
 from kvass.library.intrinsics import LONGEST
 from kvass.python import attributes, calls, numbers, operators, raising, values
 from kvass.python import types as t
+from kvass.python.refusal import Restart
 from kvass.python.values import Value
 
 if TYPE_CHECKING:
     from kvass.python.context import Context
 
 _LONGEST_MADE = 64
+_MOST_LENGTHS = 3
 
 
 def position(
@@ -66,16 +68,23 @@ def get_item(cx: Context, value: Value, index: Value) -> Value:
     return choose(cx, items, offset) if items else cx.stop()
 
 
-def make(cx: Context, items: Sequence[Value]) -> Value:
-    if len(items) > _LONGEST_MADE:
-        cx.refuse("this tuple grows without a limit that is known while compiling", "Use a list.")
-    return values.pack(items)
+def keeps_growing(cx: Context, length: int) -> bool:
+    """Whether this expression makes tuples of ever more lengths, and so must make a long one."""
+    node, lessons = cx.frame.node, cx.world.lessons
+    if node not in lessons.long_tuples and not cx.frame.source.is_library:
+        lengths = cx.world.tuple_lengths[node]
+        lengths.add(length)
+        if len(lengths) > _MOST_LENGTHS:
+            lessons.long_tuples.add(node)
+            raise Restart
+    return node in lessons.long_tuples
 
 
 def combine(cx: Context, name: str, x: Value, y: Value) -> Value | None:
     """Concatenation and repetition, where the result has a known length."""
     if name == "add" and isinstance(x.type, t.Tuple) and isinstance(y.type, t.Tuple):
-        return make(cx, values.unpack(cx, x) + values.unpack(cx, y))
+        items = values.unpack(cx, x) + values.unpack(cx, y)
+        return None if keeps_growing(cx, len(items)) else values.pack(items)
     for repeated, count in ((x, y), (y, x)):
         if name == "mul" and isinstance(repeated.type, t.Tuple) and count.type == t.INT:
             times, items = ir.number(count.leaf), values.unpack(cx, repeated)

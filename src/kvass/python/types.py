@@ -196,7 +196,9 @@ class Array(Type):
     """Its last axis has no gaps."""
     aligned: bool
     is_view: bool = False
-    """Compiled code made it, so the host has no such object."""
+    """Indexing made it, so it cannot go to the host."""
+    may_be_new: bool = False
+    may_be_hosts: bool = True
 
     @property
     def key(self) -> Hashable:
@@ -390,7 +392,8 @@ def _join_alike(a: Type, b: Type) -> Type:
             return Ref(a.shape.merge(b.shape), a.own and b.own)
         case Array(), Array():
             flags = a.contiguous and b.contiguous, a.aligned and b.aligned, a.is_view or b.is_view
-            return Array(a.dtype, a.ndim, *flags)
+            origins = a.may_be_new or b.may_be_new, a.may_be_hosts or b.may_be_hosts
+            return Array(a.dtype, a.ndim, *flags, *origins)
     return STR
 
 

@@ -220,8 +220,10 @@ def convert(cx: Context, value: Value, target: t.Type) -> Value:
     if isinstance(target, t.Product):
         items = map(partial(convert, cx), unpack(cx, value), target.items)
         return Value(target, [leaf for item in items for leaf in item.leaves])
+    if isinstance(value.type, t.Member) and target == t.STR:
+        return cx.world.captures.text_of_member(cx, value)
     if isinstance(value.type, t.Str) and value.type.text is not None:
-        return cx.world.captures.text(cx, value.type.text)
+        return cx.world.captures.literal(cx, value.type.text, value.type.text)
     return Value(target, value.leaves)
 
 

@@ -6,7 +6,7 @@ type of an attribute. The world lowers stale ones again until none is left.
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -39,6 +39,8 @@ class Lessons:
     """Globals and class attributes that are not constant."""
     resumable: set[Hashable] = field(default_factory=set)
     """The definitions of generators that cannot be inlined into one loop."""
+    long_tuples: set[Hashable] = field(default_factory=set)
+    """The expressions whose tuples have no fixed length."""
     resumes_generators: bool = False
     """Some generator has been taken up again after a loop left it."""
     scans_everything: bool = False
@@ -64,6 +66,7 @@ class Specialisation:
         self.calls: dict[Specialisation, ir.Trace] = {}
         self.accesses: list[Access] = []
         self.writes_arrays = False
+        self.literals: set[str] = set()
         self.needs_launch_at: ir.Trace | None = None
         """A place that uses something which only a running kernel has."""
         self.loop_variables: dict[Hashable, set[str]] = {}
@@ -82,6 +85,8 @@ class World:
         self.origins: dict[ir.Trace, int] = {(): 0}
         """The places that raise exceptions which may be caught and raised again."""
         self.item_state = Shape(object, layout=ir.Layout("item"))
+        self.tuple_lengths: dict[Hashable, set[int]] = defaultdict(set)
+        self.array_layout = ir.Layout("array", size=1)
         self.text_layout = ir.Layout("text", size=4)
         self.tracks_owners = Flag()
         """Whether some write depends on knowing which objects more than one item can reach."""
