@@ -63,3 +63,9 @@ def everywhere(request, monkeypatch):
 @pytest.fixture(params=["scalar", "opencl"])
 def each_device(request, monkeypatch):
     return choose(request.param, monkeypatch)
+
+
+@pytest.fixture
+def opencl(monkeypatch):
+    """For a test that needs an OpenCL device to exist. Its name must contain "opencl"."""
+    return choose("opencl", monkeypatch)

@@ -80,6 +80,16 @@ class Memory(ABC):
     @abstractmethod
     def download(self, start: int, end: int) -> None: ...
 
+    def write(self, place: int, array: np.ndarray) -> None:
+        """Copy a contiguous array into the device's heap. The host's view may be passed over."""
+        self.bytes(place, place + array.nbytes)[:] = array.reshape(-1).view(np.uint8)
+        self.upload(place, place + array.nbytes)
+
+    def read(self, place: int, array: np.ndarray) -> None:
+        """The reverse of `write`."""
+        self.download(place, place + array.nbytes)
+        array.reshape(-1).view(np.uint8)[:] = self.bytes(place, place + array.nbytes)
+
     @abstractmethod
     def move(self, target: int, source: int, size: int) -> None:
         """Copy within the device's heap."""

@@ -6,7 +6,7 @@ from typing import ParamSpec
 
 import typer
 
-from kvass.cli import demo, devices
+from kvass.cli import demo, devices, scripts
 from kvass.errors import Error
 
 P = ParamSpec("P")
@@ -25,11 +25,11 @@ def _reporting_errors(command: Callable[P, None]) -> Callable[P, None]:
         try:
             command(*args, **kwargs)
         except (Error, OSError, MemoryError) as error:
-            typer.echo(f"kvass: {error}", err=True)
+            scripts.report(error)
             raise typer.Exit(1) from None
 
     return run
 
 
-for _command in (demo.demo, devices.devices):
+for _command in (scripts.run, scripts.check, demo.demo, devices.devices):
     app.command()(_reporting_errors(_command))

@@ -70,6 +70,7 @@ OPCODES: dict[str, Opcode] = {
     "extern": Opcode(Effect.WRITE, None, cost=5),
     # Lanes. A mask is a U32 with one bit for each lane.
     **_group("splat pack unpack largest", Opcode(Effect.PURE, 1)),
+    **_group("scan last", Opcode(Effect.PURE, 1)),  # each lane's running sum; the last lane
     "iota": Opcode(Effect.PURE, 0),
     "load_run": Opcode(Effect.READ, 2),  # (first record, stride), for every lane
     "store_run": Opcode(Effect.WRITE, 3),  # (first record, values, stride), for every lane

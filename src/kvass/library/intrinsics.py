@@ -47,6 +47,11 @@ def reinterpret(cls: type[T], number: Any) -> T:
 
 
 @_primitive
+def byte_at(place: Any) -> Any:
+    """The np.uint8 at an np.int64 place in memory that the kernel does not write. No checks."""
+
+
+@_primitive
 def is_constant(value: object) -> bool:
     """Whether the value is known while compiling."""
 

@@ -32,17 +32,18 @@ _NEED_TAME_OPERANDS = frozenset({"quotient", "remainder", "math"})
 
 
 def widen(item: Function, width: int) -> Function:
-    """From `item(arguments, index)`, a function that runs the items from `index` on."""
-    arguments, index = item.params
+    """From `item(..., index)`, a function that runs the items from `index` on."""
+    index = item.params[-1]
     plan = Uniformity(item, index)
     wide = {function: _declare(function, plan, width) for function in plan.functions}
-    entry, b = define(item.name, (arguments.type, index.type), ())
+    entry, b = define(item.name, [param.type for param in item.params], ())
     wide[item] = entry
     for function, target in wide.items():
         widener = _Widener(plan, width, wide)
         if function is item:
             widener.b = b
-            widener.values[arguments], first = entry.params
+            widener.bind(item.params, entry.params)
+            first = entry.params[-1]
             widener.values[index] = widener.series(first, constant(I64, 1))
             widener.runs[index] = first, constant(I64, 1)
         else:

@@ -56,6 +56,10 @@ def reinterpret(cx: Context, cls: Value, number: Value) -> Value:
     return Value(type, [cx.b.bitcast(number.leaf, values.machine_type(type))])
 
 
+def byte_at(cx: Context, place: Value) -> Value:
+    return arrays.load_number(cx.b, np.dtype(np.uint8), place.leaf)
+
+
 def is_constant(cx: Context, value: Value) -> Value:
     return values.boolean(all(isinstance(leaf, ir.Constant) for leaf in value.leaves))
 

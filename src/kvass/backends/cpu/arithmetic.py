@@ -70,6 +70,10 @@ def compute(asm: Assembler, op: Op, args: Sequence[Operand]) -> Operand:
             return asm.cast("zext", asm.cast("bitcast", args[0], f"i{type.lanes}"), target)
         case "unpack":
             return unpack(asm, args[0], result.lanes)
+        case "scan":
+            return _scan(asm, args[0], type)
+        case "last":
+            return asm.lane(args[0], type.lanes - 1, target)
         case "largest":
             return asm.call(f"llvm.vector.reduce.smax.{suffix(type)}", target, args)
         case _ if code in _FLOAT_INTRINSICS:
@@ -80,6 +84,16 @@ def compute(asm: Assembler, op: Op, args: Sequence[Operand]) -> Operand:
 
 def unpack(asm: Assembler, mask: Operand, lanes: int) -> Operand:
     return asm.cast("bitcast", asm.cast("trunc", mask, f"i{lanes}"), spell(BOOL.vector(lanes)))
+
+
+def _scan(asm: Assembler, x: Operand, type: Type) -> Operand:
+    """Each half of a span takes the total of the half before it. Few steps cross 128 bits."""
+    for half in (1 << step for step in range(type.lanes.bit_length() - 1)):
+        totals = [
+            lane // half * half - 1 if lane & half else type.lanes for lane in range(type.lanes)
+        ]
+        x = asm.binary("add", x, asm.shuffle(x, literal(type, 0), totals, spell(type.scalar)))
+    return x
 
 
 def _convert(asm: Assembler, x: Operand, source: Type, target: Type) -> Operand:

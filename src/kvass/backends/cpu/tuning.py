@@ -35,7 +35,7 @@ class Variant:
         self.deepest = threads.STACK_SIZE // (256 + 8 * width * sum(len(op.results) for op in ops))
 
 
-def _forced_width() -> int | None:
+def forced_width() -> int | None:
     setting = os.environ.get("KVASS_LANES")
     if setting and setting not in map(str, _WIDTHS):
         raise DeviceError(f"KVASS_LANES is {setting!r}; it may be 1 (scalar code), 4, 8, 16 or 32")
@@ -62,7 +62,7 @@ class Tuner:
         return self._optimised[width]
 
     def forced(self) -> Variant | None:
-        width = _forced_width()
+        width = forced_width()
         return self.optimised(width) if width else None
 
     def width(self) -> int:
@@ -78,7 +78,7 @@ class Tuner:
         # One slow chunk may only have been interrupted, so the pace must be that of the last two.
         in_sight = self._seconds_spent + min(earlier, self.seconds_per_item) * items_left
         pays = self._seconds_spent > _LEAST_EVIDENCE and in_sight > _WORTH_OPTIMISING
-        if pays and not _forced_width() and self._upgrading.acquire(blocking=False):
+        if pays and not forced_width() and self._upgrading.acquire(blocking=False):
             self.scalar = self.optimised(1)
             self.lanes = self.optimised(self.width())
 
@@ -92,7 +92,7 @@ class Tuner:
         self._next_trial = self._chunks + len(self._speedups) ** 2 // 4
 
     def verdict(self) -> str:
-        if forced := _forced_width():
+        if forced := forced_width():
             return f"Lanes: {forced}, as KVASS_LANES says."
         if not self.lanes or not self._speedups:
             return (

@@ -46,6 +46,8 @@ class OpenCLDevice(Device):
         super().__init__()
         self.handle = handle
         self.process = os.getpid()
+        exact = cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT & handle.single_fp_config
+        self.build_options = ["-w", *["-cl-fp32-correctly-rounded-divide-sqrt"] * bool(exact)]
         max_scratch = min(handle.max_mem_alloc_size // 4, 4 << 30)
         self.info = DeviceInfo(
             name=name,
@@ -97,18 +99,20 @@ class OpenCLMemory(Memory):
             return cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, size)
 
     def upload(self, start: int, end: int) -> None:
-        with self.device.driver() as queue:
-            if start < end:
-                cl.enqueue_copy(
-                    queue, self.buffer, self.bytes(start, end), dst_offset=start - self.start
-                )
+        self.write(start, self.bytes(start, end))
 
     def download(self, start: int, end: int) -> None:
+        self.read(start, self.bytes(start, end))
+
+    def write(self, place: int, array: np.ndarray) -> None:
         with self.device.driver() as queue:
-            if start < end:
-                cl.enqueue_copy(
-                    queue, self.bytes(start, end), self.buffer, src_offset=start - self.start
-                )
+            if array.size:
+                cl.enqueue_copy(queue, self.buffer, array, dst_offset=place - self.start)
+
+    def read(self, place: int, array: np.ndarray) -> None:
+        with self.device.driver() as queue:
+            if array.size:
+                cl.enqueue_copy(queue, array, self.buffer, src_offset=place - self.start)
 
     def move(self, target: int, source: int, size: int) -> None:
         self._copy(self.buffer, target, self.buffer, source, size)
@@ -147,11 +151,10 @@ class OpenCLKernel(Kernel):
         self.uses_arena = any(op.code == "get" and op.attr is Worker.arena_end for op in ops)
         self.text = print_kernel(entry, OPENCL)
         self.lock = threading.Lock()  # a kernel object holds its arguments
-        exact = cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT & device.handle.single_fp_config
-        options = ["-w", *["-cl-fp32-correctly-rounded-divide-sqrt"] * bool(exact)]
         with device.driver() as queue, warnings.catch_warnings():
             warnings.simplefilter("ignore", cl.CompilerWarning)
-            self.kernel = cl.Kernel(cl.Program(queue.context, self.text).build(options), "map")
+            program = cl.Program(queue.context, self.text).build(device.build_options)
+            self.kernel = cl.Kernel(program, "map")
 
     def run(self, memory: Memory, launch: LaunchRecord, count: int) -> None:
         one_each = self.device.info.kind == "gpu" and not self.uses_arena

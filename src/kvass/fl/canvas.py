@@ -1,0 +1,121 @@
+"""The textures of one run. Each channel is a node of a graph, and is computed as late as can be."""
+
+import random
+from dataclasses import dataclass
+
+import numpy as np
+
+from kvass.backends.base import Device
+from kvass.fl import images
+from kvass.fl.errors import Mistake
+from kvass.fl.fusion.graph import Graph
+from kvass.fl.fusion.launches import Schedule
+from kvass.fl.fusion.nodes import Node, count_operations
+from kvass.fl.fusion.schedule import schedule
+from kvass.fl.images import BYTE_OF_CHANNEL, Size
+from kvass.fl.language import syntax
+from kvass.fl.vocabulary import Byte, Position
+from kvass.library.intrinsics import machine
+
+_MOST_OPERATIONS_AT_JUMP = 64
+_MOST_OPERATIONS = 160
+"""A larger graph is computed, which bounds memory and the size of kernels. That is done at a jump
+if it can be, so that the rounds of a loop give the same kernel."""
+
+
+@dataclass(eq=False)
+class Texture:
+    channels: list[Node]
+
+    def copy(self) -> "Texture":
+        return Texture(list(self.channels))
+
+
+class Canvas:
+    """This one has no pixels, for a run that only looks for errors."""
+
+    paints = False
+
+    def blank(self) -> Texture:
+        return Texture([])
+
+    def create(self, definition: syntax.TextureDefinition) -> Texture:
+        return self.blank()
+
+    def bound(self, texture: Texture, *, at_jump: bool) -> None:
+        """Keep the work that `texture` still needs within bounds."""
+
+
+class PixelCanvas(Canvas):
+    paints = True
+
+    def __init__(self, size: Size, device: Device, seed: int, *, fuses: bool) -> None:
+        self.size, self.device = size, device
+        self.graph = Graph(size, device, fuses=fuses)
+        self.random = random.Random(f"textures {seed}")
+        self.schedules = 0
+        """How many have been made."""
+        self._stretched: dict[syntax.TextureDefinition, Texture] = {}
+
+    def blank(self) -> Texture:
+        return Texture([self.graph.zero] * 4)
+
+    def load(self, pixels: np.ndarray) -> Texture:
+        return Texture(self.graph.channels(images.stretched(pixels, self.size)))
+
+    def create(self, definition: syntax.TextureDefinition) -> Texture:
+        match definition.contents:
+            case None:
+                return self.blank()
+            case syntax.Noise(is_grey):
+                return Texture(self.noise(is_grey=is_grey))
+            case syntax.Tiling(solve):
+                try:
+                    return self.load(solve(self.random.getrandbits(64)))
+                except Mistake as mistake:
+                    raise Mistake(mistake.message, definition.place) from None
+        if definition not in self._stretched:
+            self._stretched[definition] = self.load(definition.contents)
+        return self._stretched[definition].copy()
+
+    def noise(self, *, is_grey: bool) -> list[Node]:
+        """Four channels that are independent of all earlier ones."""
+        graph = self.graph
+        keys = graph.numbers("noise", *(self.random.getrandbits(31) for _ in range(2)))
+        shifts = graph.numbers("shifts", 0, 8, 16, 24)[: 1 if is_grey else 4]
+        channels = [graph.apply(_noise, graph.position, *keys, shift) for shift in shifts]
+        return channels * (4 // len(channels))
+
+    def bound(self, texture: Texture, *, at_jump: bool) -> None:
+        most = _MOST_OPERATIONS_AT_JUMP if at_jump else _MOST_OPERATIONS
+        most, channels = most if self.graph.fuses else 0, texture.channels
+        if sum([node.weight for node in channels]) <= most:
+            return
+        if count_operations(channels) <= most:
+            for node in channels:
+                node.weight = min(node.weight, most + 1)
+            return
+        computed = self.graph.channels(self.pixels(texture))
+        texture.channels = [
+            new if old.weight else old for old, new in zip(channels, computed, strict=True)
+        ]
+        self.graph.forget()
+
+    def schedule(self, texture: Texture) -> Schedule:
+        self.schedules += 1
+        return schedule([texture.channels[c] for c in BYTE_OF_CHANNEL], self.size, self.device)
+
+    def pixels(self, texture: Texture) -> np.ndarray:
+        return self.schedule(texture).run()
+
+
+def _noise(at: Position, first_key: np.int32, second_key: np.int32, shift: np.int32) -> Byte:
+    """One byte of a hash of the pixel's number."""
+    bits = _scrambled(_scrambled(np.uint32(at.number() ^ first_key)) + np.uint32(second_key))
+    return Byte(machine("shr", bits, np.uint32(shift)))
+
+
+def _scrambled(bits: np.uint32) -> np.uint32:
+    bits = (bits ^ bits >> 16) * np.uint32(0x85EBCA6B)
+    bits = (bits ^ bits >> 13) * np.uint32(0xC2B2AE35)
+    return bits ^ bits >> 16

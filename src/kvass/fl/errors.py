@@ -1,0 +1,96 @@
+"""What is wrong with a script, and where."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from kvass.errors import Error
+
+_WIDEST_QUOTE = 160
+_MOST_SHOWN = 100
+
+
+class Place(NamedTuple):
+    """Lines and columns count from 1. `text` is the whole line."""
+
+    file: str
+    line: int
+    text: str
+    column: int = 1
+
+    def at(self, offset: int) -> "Place":
+        return self._replace(column=offset + 1)
+
+
+class Problem(NamedTuple):
+    place: Place
+    message: str
+    severity: Literal["error", "warning"] = "error"
+    is_trap: bool = False
+    """A warning about an oddity of the language, which only `kvass check` shows."""
+
+    def __str__(self) -> str:
+        file, line, text, column = self.place
+        start = max(0, column - _WIDEST_QUOTE // 2) if len(text) > _WIDEST_QUOTE else 0
+        quote = _printable(text[start : start + _WIDEST_QUOTE]).rstrip()
+        head = f"{file}:{line}:{column}: {self.severity}: {_printable(self.message)}"
+        return f"{head}\n    {quote}\n    {'^':>{column - start}}" if quote else head
+
+
+class ScriptError(Error):
+    """A script cannot run. `problems` lists every error that was found."""
+
+    def __init__(self, problems: Sequence[Problem]) -> None:
+        super().__init__(problems)
+        self.problems = list(problems)
+
+    def __str__(self) -> str:
+        hidden = len(self.problems) - _MOST_SHOWN
+        shown = [str(problem) for problem in self.problems[:_MOST_SHOWN]]
+        return "\n".join([*shown, f"and {hidden} more errors"] if hidden > 0 else shown)
+
+
+class Mistake(Exception):
+    """An error in the line that is being read or run. Whoever catches it knows which that is."""
+
+    def __init__(self, message: str, place: Place | None = None) -> None:
+        super().__init__(message)
+        self.message, self.place = message, place
+
+
+class Report:
+    """Collects problems, each once, so that all of them can be shown together."""
+
+    def __init__(self) -> None:
+        self._problems: dict[Problem, None] = {}
+
+    def error(self, place: Place, message: str) -> None:
+        self._problems[Problem(place, message)] = None
+
+    def warn(self, place: Place, message: str) -> None:
+        self._problems[Problem(place, message, "warning")] = None
+
+    def trap(self, place: Place, message: str) -> None:
+        self._problems[Problem(place, message, "warning", is_trap=True)] = None
+
+    def note(self, mistake: Mistake, place: Place) -> None:
+        self.error(mistake.place or place, mistake.message)
+
+    def finish(self) -> list[Problem]:
+        """The warnings, if there is no error."""
+        problems = sorted(self._problems)
+        if errors := [problem for problem in problems if problem.severity == "error"]:
+            raise ScriptError(errors)
+        return problems
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about a name that may be misspelt."""
+    spellings = {each.lower(): each for each in known if each != name}
+    close = difflib.get_close_matches(name.lower()[:_WIDEST_QUOTE], spellings, n=1)
+    return f"; did you mean '{spellings[close[0]]}'?" if close else ""
+
+
+def _printable(text: str) -> str:
+    """One character for one, so that columns hold and a script cannot steer the terminal."""
+    return "".join(each if each.isprintable() else " " for each in text)

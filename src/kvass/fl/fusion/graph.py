@@ -1,0 +1,155 @@
+"""Makes nodes, sharing repeated work and turning runs of operations on one byte into tables."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from kvass import ir
+from kvass.backends.base import Device
+from kvass.fl.fusion import formulas, tables
+from kvass.fl.fusion.formulas import Formula, Record
+from kvass.fl.fusion.nodes import NOTHING, Node, Operation, Span
+from kvass.fl.images import BYTE_OF_CHANNEL, Size
+from kvass.fl.vocabulary import Array, Position, Sampler
+
+_LOOKUP_COST = 45
+"""A run of formulas that costs more becomes a table."""
+_MOST_REMEMBERED = 8192
+_NO_SPAN: Span = (0, 1)
+
+Argument = Node | tuple[Node, ...]
+
+
+class Graph:
+    """Unless it `fuses`, each formula is applied as it is written, which is what tests compare with."""
+
+    def __init__(self, size: Size, device: Device, *, fuses: bool = True) -> None:
+        self.size, self.fuses = size, fuses
+        self._rolls_windows = fuses and device.shares_host_memory
+        self._known: dict[Hashable, Any] = {}
+        self.zero = self._constant(ir.U8, 0)
+        self._extents = [Node("extent", ir.I32, attr=axis) for axis in range(3)]
+        coordinates = [Node("coordinate", ir.I32, attr=axis) for axis in range(3)]
+        self.position: Any = Position(*coordinates, *self._extents)  # type: ignore[arg-type]
+
+    def forget(self) -> None:
+        """Lets go of the nodes that no texture needs, and so of their memory."""
+        self._known.clear()
+
+    def _remember(self, key: Hashable, made: Any) -> Any:
+        if len(self._known) > _MOST_REMEMBERED:
+            self.forget()
+        self._known[key] = made
+        return made
+
+    def _node(
+        self, op: Operation, type: ir.Type, source: Node, attr: Any = None, data: Any = None
+    ) -> Node:
+        key = op, type, source, attr, data
+        return self._known.get(key) or self._remember(key, Node(op, type, (source,), attr, data))  # type: ignore[no-any-return]
+
+    @staticmethod
+    def _constant(type: ir.Type, value: float) -> Node:
+        node = Node("number", type, data=value)
+        node.base = NOTHING
+        return node
+
+    def numbers(self, purpose: Hashable, *values: float) -> list[Node]:
+        """Ints and floats. They share nodes with earlier ones only if all of them are equal.
+
+        So a kernel's structure does not depend on numbers that happen to coincide.
+        """
+        key = "numbers", purpose, values
+        return self._known.get(key) or self._remember(  # type: ignore[no-any-return]
+            key, [self._constant(ir.I32 if type(each) is int else ir.F32, each) for each in values]
+        )
+
+    def channels(self, pixels: np.ndarray) -> list[Node]:
+        stored = Node("stored", ir.U32, data=pixels)
+        return [Node("channel", ir.U8, (stored,), 8 * byte) for byte in BYTE_OF_CHANNEL]
+
+    def sampler(self, source: Node) -> Argument:
+        place, step = self._node("place", ir.I64, source), self._node("step", ir.I32, source)
+        return Sampler(place, step, *self._extents)  # type: ignore[arg-type,return-value]
+
+    def array(self, contents: bytes) -> Argument:
+        if contents not in self._known:
+            stored = Node("stored", ir.U8, data=np.frombuffer(contents, np.uint8))
+            parts = self._node("place", ir.I64, stored), self._constant(ir.I32, len(contents))
+            self._remember(contents, Array(*parts))  # type: ignore[arg-type]
+        return self._known[contents]  # type: ignore[no-any-return]
+
+    def apply(self, function: Callable[..., Any], *arguments: Argument) -> Node:
+        key = function, arguments
+        return self._known.get(key) or self._remember(key, self._apply(function, arguments))  # type: ignore[no-any-return]
+
+    def _apply(self, function: Callable[..., Any], arguments: Sequence[Argument]) -> Node:
+        inputs: list[Node] = []
+        parameters: list[ir.Type | Record] = []
+        for each in arguments:
+            if isinstance(each, Node):
+                inputs.append(each)
+                parameters.append(each.type)
+            else:
+                inputs += each
+                parameters.append(Record(type(each), tuple([part.type for part in each])))
+        formula = formulas.formula(function, tuple(parameters))
+        # A table would try bytes that the picture may not have, and these could fail.
+        if not self.fuses or formula.failures or formula.type is not ir.U8:
+            return Node("apply", formula.type, inputs, formula)
+        if parameters == [ir.U8, ir.U8]:
+            shortcut = tables.shortcut(formula)
+            if shortcut.kept is not None:
+                return inputs[shortcut.kept]
+            if shortcut.is_neutral_on_zero and inputs[0] is self.zero:
+                return inputs[1]
+            formula = shortcut.formula
+        return self._tabulated(formula, inputs)
+
+    def _tabulated(self, formula: Formula, inputs: list[Node]) -> Node:
+        node = Node("apply", ir.U8, inputs, formula)
+        bases = {each.base or each for each in inputs} - {NOTHING} or {NOTHING}
+        base = bases.pop()
+        if bases or base.type is not ir.U8:
+            return node
+        node.base, node.cost = base, formula.cost + sum([each.cost for each in inputs])
+        if node.cost <= _LOOKUP_COST:
+            return node
+        table = tables.table_of(node, base)
+        if base is NOTHING:
+            key = "byte", table[0], formula
+            return self._known.get(key) or self._remember(key, self._constant(ir.U8, table[0]))  # type: ignore[no-any-return]
+        lookup = self._node("lookup", ir.U8, base, data=table)
+        lookup.base, lookup.cost = base, _LOOKUP_COST
+        return lookup
+
+    def settled(self, source: Node) -> Node:
+        """`source`, in a form that is cheap to compute at a few scattered pixels."""
+        return self._node("copy", source.type, source) if source.level else source
+
+    def corners(self, source: Node, axis: int, octave: int) -> tuple[Node, Node]:
+        """`source` at the multiples of 2**octave before and after each pixel, which wrap around."""
+        before, after = (self._node("corner", ir.U8, source, (axis, i), octave) for i in (0, 1))
+        return before, after
+
+    def window_sum(self, source: Node, spans: Sequence[Span | None]) -> Node:
+        """The sum of the pixels that exist within a span along each axis that has one."""
+        x, y, z = clipped = [
+            (min(span[0], extent), min(span[1], extent)) if span else _NO_SPAN
+            for span, extent in zip(spans, self.size, strict=True)
+        ]
+        most = 255
+        for span, extent in zip(clipped, self.size, strict=True):
+            most *= min(sum(span), extent)
+        type = ir.I32 if most < 1 << 31 else ir.I64
+        if self._rolls_windows:
+            if spans[2] and self.size.depth > 1:
+                source = self._node("slide", type, source, 2, z)
+            elif z[1] == 0:
+                y = (0, 0)  # even the one slice is left out
+            return self._node("window", type, source, data=(*x, *y))
+        for axis, span in enumerate(spans):
+            if span:
+                source = self._node("slide", type, source, axis, clipped[axis])
+        return self._node("copy", type, source)

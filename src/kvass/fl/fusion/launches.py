@@ -1,0 +1,178 @@
+"""Lays out the memory of a list of passes, and launches them, as often as is wanted.
+
+The device's heap holds the launch records and the arguments, and then the blocks. A device that
+shares the host's memory reads the inputs, and writes the result, where they are.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from kvass.backends.base import Device, LaunchRecord, Memory
+from kvass.errors import DeviceError, Error
+from kvass.fl.fusion.kernels import Kernels
+from kvass.fl.fusion.recipe import Word
+from kvass.ir import Launch
+from kvass.ir.runtime import NO_FAILURE
+
+_WORTH_THREADS = 8_000_000
+_LONGEST_BAND = 200_000_000
+"""In operations on pixels. Ctrl-C waits for a band."""
+_STAGGER = 320
+"""Between blocks, so that those of a round size do not all use the same cache sets."""
+_LEAST_HEAP = 1 << 20
+
+
+@dataclass(eq=False)
+class Block:
+    size: int
+    array: np.ndarray | None = None
+    """Its contents, if it is an input."""
+
+
+@dataclass
+class Pass:
+    kernels: Kernels
+    words: Sequence[int | Block]
+    """The arguments. A block stands for its place."""
+    offsets: Sequence[tuple[int, int]]
+    """What to add to some of those places."""
+    columns: int
+    rows: int
+    scratch: int = 0
+    window_height: int = 0
+
+    def rows_per_band(self, workers: int) -> int:
+        work = self.columns * self.rows * self.kernels.size
+        if work < _WORTH_THREADS:
+            return self.rows
+        # A band first sums the rows of its first window, so it should be much higher than that.
+        wanted = max(4 * workers, work // _LONGEST_BAND)
+        bands = max(workers, min(wanted, self.rows // (8 * self.window_height or 1)))
+        return -(-self.rows // bands)
+
+
+class Schedule:
+    def __init__(
+        self, passes: Sequence[Pass], result: Block, shape: Sequence[int], device: Device
+    ) -> None:
+        self.passes, self.result, self.shape, self.device = passes, result, shape, device
+        self._records: list[int] = []
+        self._counts: list[int] = []
+        words: list[int] = []
+        uses: list[tuple[int, Block]] = []
+        self._heap = Block(0)
+        for each in passes:
+            self._describe(each, words, uses)
+        self._outside = [*dict.fromkeys(b for _, b in uses if b.array is not None), result]
+        in_place = self._outside if device.shares_host_memory else []
+        self._offsets, self._capacity = _lay_out(passes, in_place, _rounded(8 * len(words)))
+        self._arena_size = max(device.first_arena_size, *(_rounded(p.scratch) for p in passes))
+        origins = {block: number for number, block in enumerate(in_place, 1)}
+        self._origins = np.zeros(len(words), np.intp)
+        """For each word, which of the numbers that differ between runs is added to it."""
+        for word, block in uses:
+            words[word] += self._offsets.get(block, 0)
+            self._origins[word] = 3 + origins.get(block, 0)
+        for record in self._records:
+            self._origins[(record + (Launch.arenas.offset or 0)) // 8] = 1
+            self._origins[(record + (Launch.arena_size.offset or 0)) // 8] = 2
+        self._words = np.array(words, np.int64)
+
+    def _describe(self, each: Pass, words: list[int], uses: list[tuple[int, Block]]) -> None:
+        """Append the launch record of a pass, and then its arguments."""
+        record, first = len(words), len(words) + LaunchRecord.SIZE // 8
+        words += [0] * (first - record)
+        words += [0 if type(word) is Block else word for word in each.words]  # type: ignore[misc]
+        uses += [(at, word) for at, word in enumerate(each.words, first) if type(word) is Block]
+        for word, offset in each.offsets:
+            words[first + word] = offset
+        arguments = record + (Launch.arguments.offset or 0) // 8
+        words[arguments] = 8 * first
+        uses.append((arguments, self._heap))
+        words[record + (Launch.lowest_failure.offset or 0) // 8] = NO_FAILURE
+        count = each.columns * each.rows
+        if each.kernels.has_bands:
+            per_band = each.rows_per_band(self.device.info.compute_units)
+            words[first + Word.ROWS_PER_BAND], count = per_band, -(-each.rows // per_band)
+        self._records.append(8 * record)
+        self._counts.append(count)
+
+    def substitute(self, old: np.ndarray, new: np.ndarray) -> None:
+        """Lets go of an input. Each run must then say, by `id(new)`, what takes its place."""
+        for block in self._outside:
+            if block.array is old:
+                block.array = new
+
+    def run(self, inputs: Mapping[int, np.ndarray] | None = None) -> np.ndarray:
+        device, result = self.device, np.empty(self.shape, np.uint8)
+        if self._capacity > device.info.max_heap:
+            raise DeviceError(
+                f"this picture needs {self._capacity:,} bytes on {device.info.name}, which allows "
+                f"{device.info.max_heap:,}. Use a smaller size, or the device 'cpu'."
+            )
+        given = inputs or {}
+        arrays = [given.get(id(block.array), block.array) for block in self._outside[:-1]]
+        memory = device.acquire(self._capacity, self._arena_size)
+        try:
+            self._send(memory, [*arrays, result])  # type: ignore[list-item]
+            for each, record, count in zip(self.passes, self._records, self._counts, strict=True):
+                launch = LaunchRecord(memory.start + record)
+                each.kernels.choose(each.columns, each.columns * each.rows).run(
+                    memory, launch, count
+                )
+                if launch[Launch.lowest_failure] != NO_FAILURE:
+                    raise _diagnosis(each.kernels, memory, launch)
+            if not device.shares_host_memory:
+                memory.read(memory.start + self._offsets[self.result], result)
+        finally:
+            device.release(memory)
+        return result
+
+    def _send(self, memory: Memory, arrays: Sequence[np.ndarray]) -> None:
+        origins = [0, memory.end, memory.arena_size, memory.start]
+        if self.device.shares_host_memory:
+            origins += [array.ctypes.data for array in arrays]
+        else:
+            for block, array in zip(self._outside[:-1], arrays, strict=False):
+                memory.write(memory.start + self._offsets[block], array)
+        words = memory.host[: self._words.nbytes].view(np.int64)
+        np.add(self._words, np.array(origins).take(self._origins), out=words)
+        memory.upload(memory.start, memory.start + words.nbytes)
+
+
+def _rounded(size: int) -> int:
+    return size + -size % 64
+
+
+def _lay_out(
+    passes: Sequence[Pass], in_place: Sequence[Block], top: int
+) -> tuple[dict[Block, int], int]:
+    """Each block's offset, and the size of the heap. A block's room is reused after its last pass."""
+    used = [[word for word in each.words if type(word) is Block] for each in passes]
+    last_use = {block: index for index, blocks in enumerate(used) for block in blocks}
+    offsets: dict[Block, int] = {}
+    free: dict[int, list[int]] = defaultdict(list)
+    for index, blocks in enumerate(used):
+        for block in blocks:
+            if block not in offsets and block not in in_place:
+                if free[block.size] and block.array is None:
+                    offsets[block] = free[block.size].pop()
+                else:
+                    offsets[block], top = top, top + _rounded(block.size) + _STAGGER
+        for block in dict.fromkeys(blocks):
+            if last_use[block] == index and block in offsets:
+                free[block.size].append(offsets[block])
+    return offsets, max(top, _LEAST_HEAP)
+
+
+def _diagnosis(kernels: Kernels, memory: Memory, launch: LaunchRecord) -> Error:
+    item, draft = launch[Launch.lowest_failure], kernels.draft()
+    launch[Launch.lowest_failure], launch[Launch.trace_length] = NO_FAILURE, 0
+    draft.run_alone(memory, launch, item, item + 1)
+    site = launch.failure(draft.sites)[0]
+    formula = next(each for each in kernels.formulas if site in each.failures)
+    where = f", at line {site.trace[-1].line} of {site.trace[-1].file}" if site.trace else ""
+    return Error(f"the instruction {formula.name} raised {formula.failures[site]}{where}")

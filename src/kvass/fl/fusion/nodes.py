@@ -1,0 +1,68 @@
+"""The nodes of the graph. Each stands for one number at every pixel, and never changes."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal
+
+from kvass import ir
+
+Operation = Literal[
+    "number",  # `data`, everywhere
+    "coordinate",  # along the axis `attr`
+    "extent",  # of the axis `attr`
+    "stored",  # the elements of the array `data`
+    "channel",  # the byte at bit `attr` of a stored pixel
+    "apply",  # the formula `attr` of the inputs
+    "lookup",  # the input's entry in the 256 bytes of `data`
+    # The rest read their one input from memory, where an earlier pass has put it.
+    "copy",  # the input
+    "place",  # the place of the input's first byte
+    "step",  # the distance between the input's bytes
+    "corner",  # the input at a lattice point: `attr` is (axis, 0 or 1), `data` the pitch's log
+    "window",  # the input's sum over the spans `data` along x and y
+    "slide",  # the input's sum over the span `data` along the axis `attr`; only "copy" reads it
+]
+
+READS_MEMORY = frozenset({"copy", "place", "step", "corner", "window", "slide"})
+
+Span = tuple[int, int]
+"""The offsets from -before up to, but not including, after."""
+
+
+class Node:
+    """`attr` shapes the generated code, and `data` is passed to it at run time."""
+
+    __slots__ = ("attr", "base", "cost", "data", "inputs", "level", "op", "type", "weight")
+
+    def __init__(
+        self,
+        op: Operation,
+        type: ir.Type,
+        inputs: Sequence["Node"] = (),
+        attr: Any = None,
+        data: Any = None,
+    ) -> None:
+        self.op, self.type, self.inputs, self.attr, self.data = op, type, inputs, attr, data
+        level = weight = 0
+        for each in inputs:
+            level, weight = max(level, each.level), weight + each.weight
+        self.level: int = level + (op in READS_MEMORY)
+        """How many passes must come before the one that computes it."""
+        self.weight: int = weight + (bool(inputs) and op != "channel")
+        """At least the number of operations that are still to be done for it."""
+        self.base: Node | None = None
+        """If set, this node is a function of that one byte, or of no byte if it is `NOTHING`."""
+        self.cost = 0
+        """Of computing it from its base."""
+
+
+NOTHING = Node("number", ir.U8, data=0)
+
+
+def count_operations(nodes: Iterable[Node]) -> int:
+    pending = [node for node in set(nodes) if node.weight]
+    seen = set(pending)
+    for node in pending:
+        fresh = {each for each in node.inputs if each.weight} - seen
+        seen |= fresh
+        pending += fresh
+    return len(pending)

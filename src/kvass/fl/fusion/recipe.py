@@ -1,0 +1,99 @@
+"""The structure of one kernel, which is what it is cached by, and the layout of its arguments."""
+
+from enum import IntEnum
+from functools import cache
+from typing import Any, NamedTuple
+
+from kvass import ir
+
+TABLE_WORDS = 128
+"""A table has 256 entries of 32 bits, since no processor gathers anything narrower."""
+
+
+class Word(IntEnum):
+    """A kernel's arguments are 64-bit words: these, and then those of its terms and outputs."""
+
+    COLUMNS = 0
+    ROWS = 1
+    """Of all slices together."""
+    ROWS_PER_SLICE = 2
+    ROWS_PER_BAND = 3
+    EXTENTS = 4
+    """The picture's width, height and depth."""
+    OCTAVES = 7
+    """For each axis, the logarithm of the distance between the pixels that are computed."""
+    FIRST_FREE = 10
+
+
+class Term(NamedTuple):
+    """A node without its run-time data, which starts at the argument `word`.
+
+    "load" has the word (place), "lookup" its table, "corner" (place, octave, columns, rows per
+    slice) and "window" (place, left, right, above, below). The last has a `Source` as `attr`.
+    """
+
+    op: str
+    type: ir.Type
+    inputs: tuple[int, ...]
+    attr: Any
+    word: int
+
+
+class Source(NamedTuple):
+    """How a channel lies in memory."""
+
+    type: ir.Type
+    shift: int | None = None
+    """The bit at which it starts, if it is part of a packed pixel."""
+
+
+class Recipe(NamedTuple):
+    """Computes its terms at each pixel. The places of its outputs are its last arguments."""
+
+    terms: tuple[Term, ...]
+    outputs: tuple[int, ...]
+    first_place: int
+    packs: bool
+    """The four outputs are the bytes of one array of pixels."""
+    is_coarse: tuple[bool, ...]
+    """For each axis, whether only the pixels of a lattice are computed."""
+
+
+class Slide(NamedTuple):
+    """Sums a span along each line of pixels. Its arguments, after `Word.FIRST_FREE`, are
+    (source, target, length, distance between pixels, before, after).
+    """
+
+    source: Source
+    type: ir.Type
+
+
+_MEMORY = ir.Layout("pixels", size=1)
+
+
+@cache
+def field(role: str, type: ir.Type) -> ir.Field:
+    """A kernel never writes what it reads as "input", and accesses in different roles never alias."""
+    return ir.Field(_MEMORY, role, type, offset=0, external=True)
+
+
+def in_register(type: ir.Type) -> ir.Type:
+    return ir.I32 if type is ir.U8 else type
+
+
+def argument(b: ir.Builder, arguments: ir.Value, word: int, type: ir.Type = ir.I64) -> ir.Value:
+    key = "argument", word, type
+    if key not in b.known:
+        b.known[key] = b.load(field("input", type), b.add(arguments, 8 * word))
+    return b.known[key]
+
+
+def element(b: ir.Builder, first: ir.Value, index: ir.Value, type: ir.Type) -> ir.Value:
+    return b.add(first, b.mul(b.convert(index, ir.I64), type.size))
+
+
+def unpacked(b: ir.Builder, loaded: ir.Value, source: Source, type: ir.Type) -> ir.Value:
+    """The channel in what was loaded from `source`, as `type`, for any number of lanes."""
+    if source.shift is not None:
+        loaded = b.and_(b.shr(loaded, source.shift), 255)
+    return b.convert(loaded, type.vector(loaded.type.lanes))

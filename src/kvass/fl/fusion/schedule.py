@@ -1,0 +1,180 @@
+"""Splits a graph into passes. All that a pixel can compute for itself is one pass.
+
+A node that reads other pixels needs its input in memory, so that input ends a pass. If it reads
+only the points of a lattice, only those are computed.
+"""
+
+import math
+import struct
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from kvass import ir
+from kvass.backends.base import Device
+from kvass.fl.fusion import windows
+from kvass.fl.fusion.kernels import kernels_for
+from kvass.fl.fusion.launches import Block, Pass, Schedule
+from kvass.fl.fusion.nodes import READS_MEMORY, Node
+from kvass.fl.fusion.recipe import Recipe, Slide, Source, Term, Word
+from kvass.fl.images import Size
+
+Grid = tuple[int | None, ...]
+"""For each axis, the logarithm of the lattice's pitch, or None for every pixel."""
+
+_DENSE: Grid = (None, None, None)
+_FLOAT, _TABLE, _TABLE_WORDS = struct.Struct("<f4x"), struct.Struct("<256i"), struct.Struct("<128q")
+
+
+def schedule(outputs: Sequence[Node], size: Size, device: Device) -> Schedule:
+    """For one channel, or for the four bytes of a pixel."""
+    planner = _Planner(size, device)
+    for node in outputs:
+        planner.visit(node, _DENSE)
+    stages: dict[tuple[int, Grid], list[Node]] = defaultdict(list)
+    for node, grid in planner.blocks:
+        stages[node.level, grid].append(node)
+    passes = []
+    for (level, grid), nodes in sorted(stages.items(), key=lambda stage: stage[0][0]):
+        passes += [planner.slide(node) for node in nodes if node.op == "slide"]
+        if fused := [node for node in nodes if node.op != "slide"]:
+            targets = [planner.blocks[node, grid] for node in fused]
+            passes.append(_Stage(planner, level, grid).finish(fused, targets))
+    result = Block(math.prod(size) * len(outputs))
+    last = _Stage(planner, max(node.level for node in outputs), _DENSE).finish(outputs, [result])
+    return Schedule([*passes, last], result, (*size[::-1], len(outputs)), device)
+
+
+def _is_stored(node: Node) -> bool:
+    return node.op in ("stored", "channel")
+
+
+def _source_grid(node: Node, grid: Grid) -> Grid:
+    if node.op != "corner":
+        return _DENSE
+    return tuple(node.data if axis == node.attr[0] else each for axis, each in enumerate(grid))
+
+
+class _Planner:
+    def __init__(self, size: Size, device: Device) -> None:
+        self.size, self.device = size, device
+        self.blocks: dict[tuple[Node, Grid], Block] = {}
+        """What the passes before the last one write."""
+        self._stored: dict[Node, Block] = {}
+        self._visited: set[tuple[Node, Grid]] = set()
+
+    def sides(self, grid: Grid) -> list[int]:
+        """A lattice has one point more than it has cells."""
+        pairs = zip(self.size, grid, strict=True)
+        return [side if octave is None else (side - 1 >> octave) + 2 for side, octave in pairs]
+
+    def visit(self, node: Node, grid: Grid) -> None:
+        if (node, grid) in self._visited:
+            return
+        self._visited.add((node, grid))
+        if node.op in READS_MEMORY:
+            (source,), grid = node.inputs, _source_grid(node, grid)
+            if (source, grid) not in self.blocks and not (grid == _DENSE and _is_stored(source)):
+                self.blocks[source, grid] = Block(math.prod(self.sides(grid)) * source.type.size)
+        for each in node.inputs:
+            self.visit(each, grid)
+
+    def locate(self, node: Node) -> tuple[Block, Source]:
+        """Where all of its pixels are."""
+        if node.op == "channel":
+            return self.locate(node.inputs[0])[0], Source(ir.U32, node.attr)
+        if node.op == "stored":
+            block = self._stored.setdefault(node, Block(node.data.nbytes, node.data))
+            return block, Source(node.type)
+        return self.blocks[node, _DENSE], Source(node.type)
+
+    def slide(self, node: Node) -> Pass:
+        (source, layout), target = self.locate(node.inputs[0]), self.blocks[node, _DENSE]
+        length, step = self.size[node.attr], math.prod(self.size[: node.attr])
+        words = [*[0] * Word.FIRST_FREE, source, target, length, step, *node.data]
+        lines = math.prod(self.size) // length
+        return Pass(kernels_for(Slide(layout, node.type), self.device), words, [], lines, 1)
+
+
+class _Stage:
+    """Gathers the terms and the arguments of one kernel."""
+
+    def __init__(self, planner: _Planner, level: int, grid: Grid) -> None:
+        self.planner, self.level, self.grid = planner, level, grid
+        columns, rows, slices = planner.sides(grid)
+        self.words: list[int | Block] = [columns, rows * slices, rows, 0, *planner.size]
+        self.words += [octave or 0 for octave in grid]
+        self.columns, self.rows = columns, rows * slices
+        self.offsets: list[tuple[int, int]] = []
+        self.terms: list[Term] = []
+        self.numbered: dict[Node, int] = {}
+        self.window_heights: list[int] = []
+
+    def finish(self, outputs: Sequence[Node], targets: Sequence[Block]) -> Pass:
+        indexes = tuple(map(self.term, outputs))
+        recipe = Recipe(
+            tuple(self.terms),
+            indexes,
+            first_place=len(self.words),
+            packs=len(targets) < len(outputs),
+            is_coarse=tuple(octave is not None for octave in self.grid),
+        )
+        return Pass(
+            kernels_for(recipe, self.planner.device),
+            [*self.words, *targets],
+            self.offsets,
+            self.columns,
+            self.rows,
+            scratch=len(self.window_heights) * windows.scratch_size(self.columns),
+            window_height=max(self.window_heights, default=0),
+        )
+
+    def term(self, node: Node) -> int:
+        if node not in self.numbered:
+            self.numbered[node] = self.new_term(node)
+        return self.numbered[node]
+
+    def add(
+        self,
+        node: Node,
+        op: str,
+        words: Sequence[Any],
+        attr: Any = None,
+        inputs: Sequence[int] = (),
+    ) -> int:
+        self.terms.append(Term(op, node.type, tuple(inputs), attr, len(self.words)))
+        self.words += words
+        return len(self.terms) - 1
+
+    def new_term(self, node: Node) -> int:
+        planner = self.planner
+        if node.op == "stored" or (node.level < self.level and (node, _DENSE) in planner.blocks):
+            return self.add(node, "load", [planner.locate(node)[0]])
+        if node.op in READS_MEMORY:
+            return self.reader(node, node.inputs[0])
+        words: Sequence[int] = ()
+        if node.op == "number":
+            words = [
+                int.from_bytes(_FLOAT.pack(node.data), "little")
+                if node.type is ir.F32
+                else node.data
+            ]
+        elif node.op == "lookup":
+            words = _TABLE_WORDS.unpack(_TABLE.pack(*node.data))
+        return self.add(node, node.op, words, node.attr, list(map(self.term, node.inputs)))
+
+    def reader(self, node: Node, source: Node) -> int:
+        if node.op == "copy":
+            return self.term(source)
+        if node.op == "corner":
+            grid = _source_grid(node, self.grid)
+            words = [self.planner.blocks[source, grid], node.data, *self.planner.sides(grid)[:2]]
+            return self.add(node, "corner", words, node.attr)
+        block, layout = self.planner.locate(source)
+        if node.op == "window":
+            self.window_heights.append(sum(node.data[2:]))
+            return self.add(node, "window", [block, *node.data], layout)
+        if node.op == "step":
+            return self.add(node, "number", [layout.type.size])
+        self.offsets.append((len(self.words), (layout.shift or 0) // 8))
+        return self.add(node, "number", [block])

@@ -1,0 +1,1 @@
+"""Users' own instructions in OpenCL C."""

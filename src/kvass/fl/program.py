@@ -1,0 +1,173 @@
+"""A checked script, ready to run."""
+
+import operator
+import os
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kvass import backends
+from kvass.backends.base import Device, DeviceInfo
+from kvass.errors import Error
+from kvass.fl import images, instructions
+from kvass.fl.canvas import Canvas, PixelCanvas
+from kvass.fl.errors import Mistake, Problem, Report
+from kvass.fl.fusion import formulas
+from kvass.fl.fusion.launches import Schedule
+from kvass.fl.images import ImageLike, Size
+from kvass.fl.language import checks
+from kvass.fl.language.parser import Parser
+from kvass.fl.language.preprocessor import SourceFile, read_text
+from kvass.fl.language.syntax import Script
+from kvass.fl.machine import Machine
+from kvass.fl.table import USERS, Kind
+
+PathLike = str | os.PathLike[str]
+DeviceName = str | DeviceInfo | None
+
+_DEFAULT_SIZE = Size(256, 256)
+_MOST_PLANS = 4
+_MOST_REPLAYED_LINES = 10_000
+_INPUT = np.empty(0, np.uint8)
+"""Stands for the input in a schedule that is kept."""
+
+
+class _Plan(NamedTuple):
+    """A script's path does not depend on pixels, so one trace serves every input of a size."""
+
+    schedule: Schedule
+    printed: list[str]
+
+
+class Program:
+    def __init__(
+        self, scripts: Sequence[Script], warnings: list[Problem], log: Callable[[str], object]
+    ) -> None:
+        """The first script is the main one."""
+        self._script, self.warnings, self._log = scripts[0], warnings, log
+        self.images = [d.image for each in scripts for d in each.definitions.values() if d.image]
+        """The picture files that it has read."""
+        used = {each.instruction for script in scripts for each in script.statements()}
+        self._has_users_code = any(each.group == USERS for each in used)
+        self._follows_pixels = any(
+            each.is_opaque and parameter.kind is Kind.ARRAY
+            for each in used
+            for parameter in each.parameters
+        )
+        self._plans: dict[Hashable, _Plan] = {}
+
+    def __call__(
+        self,
+        image: ImageLike | None = None,
+        *,
+        size: Sequence[int] | None = None,
+        seed: int = 0,
+        device: DeviceName = None,
+        fuse: bool = True,
+    ) -> np.ndarray:
+        """A new uint8 array (height, width, RGBA), or (depth, height, width, RGBA) for a volume.
+
+        `size` is (width, height) or (width, height, depth). It defaults to that of `image`, which
+        is otherwise stretched to it, and then to 256 by 256. Without `fuse`, each instruction is
+        computed by itself, which gives the same bytes more slowly.
+        """
+        target, seed = backends.resolve(device), operator.index(seed)
+        pixels = None if image is None else images.pixels_of(image)
+        if size is not None:
+            sides, is_volume = images.checked_size(size), len(size) == 3
+        else:
+            sides = _DEFAULT_SIZE if pixels is None else images.size_of(pixels)
+            is_volume = isinstance(image, np.ndarray) and image.ndim == 4
+        pixels = None if pixels is None else images.stretched(pixels, sides)
+        generation = self._has_users_code and formulas.forget_stale()
+        key = sides, target, seed, fuse, pixels is None, generation
+        if plan := self._plans.get(key):
+            for line in plan.printed:
+                self._log(line)
+        else:
+            plan = self._trace(key, pixels, sides, seed, target, fuse)
+        result = plan.schedule.run(None if pixels is None else {id(_INPUT): pixels})
+        return result if is_volume else result[0]
+
+    def rehearse(self, seed: int = 0) -> None:
+        """Raises the ScriptError that a run would, without computing any pixel.
+
+        It does nothing if a kernel or host instruction could steer the script through an array.
+        """
+        if not self._follows_pixels:
+            canvas = Canvas()
+            Machine(canvas, seed, lambda _: None).run(self._script, canvas.blank())
+
+    def _trace(
+        self,
+        key: Hashable,
+        pixels: np.ndarray | None,
+        size: Size,
+        seed: int,
+        device: Device,
+        fuse: bool,
+    ) -> _Plan:
+        printed: list[str] = []
+
+        def log(line: str) -> None:
+            self._log(line)
+            if len(printed) < _MOST_REPLAYED_LINES:
+                printed.append(line)
+
+        canvas = PixelCanvas(size, device, seed, fuses=fuse)
+        input = canvas.blank() if pixels is None else canvas.load(pixels)
+        result = Machine(canvas, seed, log, lambda: self.rehearse(seed)).run(self._script, input)
+        plan = _Plan(canvas.schedule(result), printed)
+        if pixels is not None:
+            plan.schedule.substitute(pixels, _INPUT)
+        if canvas.schedules == 1 and len(printed) < _MOST_REPLAYED_LINES:
+            self._plans = dict([*self._plans.items(), (key, plan)][-_MOST_PLANS:])
+        return plan
+
+
+def compile(
+    script: PathLike | None = None,
+    *,
+    source: str | None = None,
+    defines: Iterable[str] = (),
+    kernels: PathLike | Iterable[PathLike] = (),
+    device: DeviceName = None,
+    log: Callable[[str], object] = print,
+) -> Program:
+    """Reads and checks the file `script`, or the text `source`, and the files that it names.
+
+    `defines` are flags for the preprocessor. `kernels` are folders of OpenCL kernels, whose
+    parameters are read on `device` if that is an OpenCL one. `log` takes the lines of `print`.
+    """
+    if (script is None) == (source is None):
+        raise TypeError("give either the path of a script, or its text as source=")
+    try:
+        path = Path("<source>" if script is None else script)
+        file = SourceFile(path, read_text(path) if source is None else source)
+    except Mistake as mistake:
+        raise Error(mistake.message) from None
+    report, table = Report(), instructions.table()
+    if folders := [kernels] if isinstance(kernels, str | os.PathLike) else list(kernels):
+        from kvass.fl.opencl.kernels import load_folders  # PyOpenCL is slow to import
+
+        table = load_folders(map(Path, folders), device, table, report)
+    parser = Parser(table, report)
+    parser.main_script(file, defines.split() if isinstance(defines, str) else defines)
+    for each in parser.scripts:
+        checks.check(each, report)
+    return Program(parser.scripts, report.finish(), log)
+
+
+def run(
+    script: PathLike | None = None,
+    image: ImageLike | None = None,
+    *,
+    size: Sequence[int] | None = None,
+    seed: int = 0,
+    device: DeviceName = None,
+    **options: Any,
+) -> np.ndarray:
+    """`compile(script, **options)(image, size=size, seed=seed, device=device)`."""
+    return compile(script, device=device, **options)(image, size=size, seed=seed, device=device)

@@ -1,0 +1,115 @@
+"""The types and helpers that instructions are written with, in the Python that Kvass compiles.
+
+The annotation of a parameter says where its value comes from. Arithmetic is in single precision,
+since a Python number takes the type of the NumPy scalar beside it.
+"""
+
+from typing import Annotated, Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from kvass.library.intrinsics import byte_at, cast
+
+T = TypeVar("T", np.int32, np.float32)
+
+Byte = np.int32
+"""From 0 to 255."""
+
+Old = Annotated[np.int32, "the byte's value before the instruction"]
+Channel = Annotated[np.int32, "0 for blue, 1 for green, 2 for red and 3 for alpha"]
+Rank = Annotated[np.int32, "how many lower channels are active"]
+Number = Annotated[np.float32, "an argument: a number"]
+Whole = Annotated[np.int32, "an argument: a number, rounded half to even"]
+Texel = Annotated[np.int32, "an argument: a texture's byte at the same pixel and channel"]
+
+
+class Position(NamedTuple):
+    """The pixel that is being computed, and the size of the picture."""
+
+    x: np.int32
+    y: np.int32
+    z: np.int32
+    width: np.int32
+    height: np.int32
+    depth: np.int32
+
+    def fractions(self) -> tuple[np.float32, np.float32, np.float32]:
+        """X, Y and Z: the pixel's corner, from 0 up to 1."""
+        return (
+            np.float32(self.x) / np.float32(self.width),
+            np.float32(self.y) / np.float32(self.height),
+            np.float32(self.z) / np.float32(self.depth),
+        )
+
+    def number(self) -> np.int32:
+        """Pixels are numbered row by row, from 0."""
+        return (self.z * self.height + self.y) * self.width + self.x
+
+
+class Sampler(NamedTuple):
+    """An argument: the same channel of a texture, at any pixel."""
+
+    place: np.int64
+    step: np.int32
+    width: np.int32
+    height: np.int32
+    depth: np.int32
+
+    def at(self, x: Any, y: Any, z: Any = 0) -> Byte:
+        """Fractions are dropped, and beyond the picture its edge repeats."""
+        row = _index(z, self.depth) * self.height + _index(y, self.height)
+        return _byte(self.place, (row * self.width + _index(x, self.width)) * self.step)
+
+
+class Array(NamedTuple):
+    """An argument: an array of bytes."""
+
+    place: np.int64
+    length: np.int32
+
+    def at(self, index: Any) -> Byte:
+        """Beyond its ends, the first or last byte repeats."""
+        return _byte(self.place, _index(index, self.length))
+
+
+def _index(number: Any, count: np.int32) -> np.int32:
+    if isinstance(number, (float, np.floating)):
+        return least(cast(np.int32, _limited(number, 2.0**30)), count - 1)
+    return least(cast(np.int32, _limited(number, 1 << 30)), count - 1)
+
+
+def _limited(number: Any, top: Any) -> Any:
+    """From 0 to `top`. NaN gives 0."""
+    raised = number if number > 0 else type(number)(0)
+    return raised if raised < top else type(number)(top)
+
+
+def _byte(place: np.int64, offset: np.int32) -> Byte:
+    return np.int32(byte_at(place + np.int64(offset)))
+
+
+def least(a: T, b: T) -> T:
+    return a if a < b else b
+
+
+def greatest(a: T, b: T) -> T:
+    return a if a > b else b
+
+
+def unit(byte: Byte) -> np.float32:
+    """From 0 to 1."""
+    return np.float32(byte) / 255
+
+
+def wrap(value: np.float32) -> Byte:
+    """Truncated, modulo 256. NaN, infinities and magnitudes from 2**31 give 0."""
+    return cast(np.int32, value if abs(value) < 2.0**31 else np.float32(0)) & 255
+
+
+def sat(value: np.float32) -> Byte:
+    """Limited to 0...255, and truncated. NaN gives 0."""
+    return cast(np.int32, _limited(value, 255.0))
+
+
+def mix(a: np.float32, b: np.float32, t: np.float32) -> np.float32:
+    return a * (1 - t) + b * t

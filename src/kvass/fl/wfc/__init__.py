@@ -1,0 +1,1 @@
+"""Wave Function Collapse, in its overlapping model."""
