@@ -31,5 +31,6 @@ def _reporting_errors(command: Callable[P, None]) -> Callable[P, None]:
     return run
 
 
-for _command in (scripts.run, scripts.check, demo.demo, devices.devices):
+_COMMANDS: list[Callable[..., None]] = [scripts.run, scripts.check, demo.demo, devices.devices]
+for _command in _COMMANDS:
     app.command()(_reporting_errors(_command))

@@ -101,7 +101,7 @@ def _from_array(array: np.ndarray) -> np.ndarray:
         array = np.atleast_3d(array)[None]
     if array.ndim != 4 or not 1 <= array.shape[3] <= 4:
         raise ImageError(
-            f"an image has the shape (height, width) or ([depth,] height, width, 1 to 4), not {shape}"
+            f"an image is (height, width) or ([depth,] height, width, 1 to 4), not {shape}"
         )
     checked_size(size_of(array))
     array = _as_bytes(array)
@@ -119,10 +119,10 @@ def _as_bytes(array: np.ndarray) -> np.ndarray:
     if array.dtype == np.uint8:
         return array
     if array.dtype.type is np.uint16:
-        return (array >> 8).astype(np.uint8)
+        return np.asarray(array >> 8, np.uint8)
     if array.dtype.kind not in "fb":
         raise ImageError(f"an image holds uint8, uint16 or floats from 0 to 1, not {array.dtype}")
-    return np.rint(np.nan_to_num(array.astype(np.float32)).clip(0, 1) * 255).astype(np.uint8)  # type: ignore[no-any-return]
+    return np.rint(np.nan_to_num(array.astype(np.float32)).clip(0, 1) * 255).astype(np.uint8)
 
 
 def stretched(pixels: np.ndarray, size: Size) -> np.ndarray:
@@ -136,7 +136,9 @@ def stretched(pixels: np.ndarray, size: Size) -> np.ndarray:
 
 def _stretched_slice(pixels: np.ndarray, size: Size) -> np.ndarray:
     bands = Image.fromarray(pixels).split()
-    return np.dstack([band.resize(size[:2], Image.Resampling.BILINEAR) for band in bands])
+    return np.dstack(
+        [np.asarray(each.resize(size[:2], Image.Resampling.BILINEAR)) for each in bands]
+    )
 
 
 def save_options(path: Path) -> dict[str, Any]:

@@ -83,7 +83,7 @@ class Machine:
             self._enter(instance.script, routine)
             variables, body, routine = instance.locals.setdefault(routine, {}), routine.body, None
             for statement in body:
-                arguments = []
+                arguments: list[Any] = []
                 for argument in statement.arguments:
                     self.instance, self.locals = instance, variables
                     operand, kind = argument.operand, argument.parameter.kind

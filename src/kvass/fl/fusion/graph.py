@@ -22,7 +22,7 @@ Argument = Node | tuple[Node, ...]
 
 
 class Graph:
-    """Unless it `fuses`, each formula is applied as it is written, which is what tests compare with."""
+    """Unless it `fuses`, each formula is applied just as it is written."""
 
     def __init__(self, size: Size, device: Device, *, fuses: bool = True) -> None:
         self.size, self.fuses = size, fuses
@@ -47,7 +47,7 @@ class Graph:
         self, op: Operation, type: ir.Type, source: Node, attr: Any = None, data: Any = None
     ) -> Node:
         key = op, type, source, attr, data
-        return self._known.get(key) or self._remember(key, Node(op, type, (source,), attr, data))  # type: ignore[no-any-return]
+        return self._known.get(key) or self._remember(key, Node(op, type, (source,), attr, data))
 
     @staticmethod
     def _constant(type: ir.Type, value: float) -> Node:
@@ -61,7 +61,7 @@ class Graph:
         So a kernel's structure does not depend on numbers that happen to coincide.
         """
         key = "numbers", purpose, values
-        return self._known.get(key) or self._remember(  # type: ignore[no-any-return]
+        return self._known.get(key) or self._remember(
             key, [self._constant(ir.I32 if type(each) is int else ir.F32, each) for each in values]
         )
 
@@ -78,11 +78,11 @@ class Graph:
             stored = Node("stored", ir.U8, data=np.frombuffer(contents, np.uint8))
             parts = self._node("place", ir.I64, stored), self._constant(ir.I32, len(contents))
             self._remember(contents, Array(*parts))  # type: ignore[arg-type]
-        return self._known[contents]  # type: ignore[no-any-return]
+        return self._known[contents]
 
     def apply(self, function: Callable[..., Any], *arguments: Argument) -> Node:
         key = function, arguments
-        return self._known.get(key) or self._remember(key, self._apply(function, arguments))  # type: ignore[no-any-return]
+        return self._known.get(key) or self._remember(key, self._apply(function, arguments))
 
     def _apply(self, function: Callable[..., Any], arguments: Sequence[Argument]) -> Node:
         inputs: list[Node] = []
@@ -119,7 +119,7 @@ class Graph:
         table = tables.table_of(node, base)
         if base is NOTHING:
             key = "byte", table[0], formula
-            return self._known.get(key) or self._remember(key, self._constant(ir.U8, table[0]))  # type: ignore[no-any-return]
+            return self._known.get(key) or self._remember(key, self._constant(ir.U8, table[0]))
         lookup = self._node("lookup", ir.U8, base, data=table)
         lookup.base, lookup.cost = base, _LOOKUP_COST
         return lookup
@@ -149,7 +149,7 @@ class Graph:
             elif z[1] == 0:
                 y = (0, 0)  # even the one slice is left out
             return self._node("window", type, source, data=(*x, *y))
-        for axis, span in enumerate(spans):
-            if span:
+        for axis in range(3):
+            if spans[axis]:
                 source = self._node("slide", type, source, axis, clipped[axis])
         return self._node("copy", type, source)

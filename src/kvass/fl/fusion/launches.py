@@ -150,7 +150,7 @@ def _rounded(size: int) -> int:
 def _lay_out(
     passes: Sequence[Pass], in_place: Sequence[Block], top: int
 ) -> tuple[dict[Block, int], int]:
-    """Each block's offset, and the size of the heap. A block's room is reused after its last pass."""
+    """Each block's offset, and the heap's size. A block's room is reused after its last pass."""
     used = [[word for word in each.words if type(word) is Block] for each in passes]
     last_use = {block: index for index, blocks in enumerate(used) for block in blocks}
     offsets: dict[Block, int] = {}

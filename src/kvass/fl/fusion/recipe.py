@@ -73,7 +73,7 @@ _MEMORY = ir.Layout("pixels", size=1)
 
 @cache
 def field(role: str, type: ir.Type) -> ir.Field:
-    """A kernel never writes what it reads as "input", and accesses in different roles never alias."""
+    """Accesses in different roles never alias, and no kernel writes its "input"."""
     return ir.Field(_MEMORY, role, type, offset=0, external=True)
 
 

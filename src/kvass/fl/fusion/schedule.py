@@ -91,7 +91,8 @@ class _Planner:
     def slide(self, node: Node) -> Pass:
         (source, layout), target = self.locate(node.inputs[0]), self.blocks[node, _DENSE]
         length, step = self.size[node.attr], math.prod(self.size[: node.attr])
-        words = [*[0] * Word.FIRST_FREE, source, target, length, step, *node.data]
+        words: list[int | Block] = [0] * Word.FIRST_FREE
+        words += [source, target, length, step, *node.data]
         lines = math.prod(self.size) // length
         return Pass(kernels_for(Slide(layout, node.type), self.device), words, [], lines, 1)
 

@@ -1,8 +1,8 @@
 """Tries formulas on every byte, or every pair of bytes, by running them on the CPU."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,7 +34,7 @@ def _product(a: Byte, b: Byte) -> Byte:
     return (a * b * 32897) >> 23
 
 
-_CHEAP = {
+_CHEAP: dict[Callable[..., Any], Callable[[], np.ndarray]] = {
     least: lambda: np.minimum(_FIRST, _SECOND),
     greatest: lambda: np.maximum(_FIRST, _SECOND),
     _saturated_sum: lambda: np.minimum(_FIRST + _SECOND, 255),
@@ -69,7 +69,7 @@ def table_of(node: Node, base: Node) -> bytes:
     if node is base:
         return _IDENTITY
     if node.op == "lookup":
-        return node.data  # type: ignore[no-any-return]
+        return node.data
     operands = [each.data if each.op == "number" else table_of(each, base) for each in node.inputs]
     types = tuple([each.type for each in node.inputs])
     varying = {each for each in operands if type(each) is bytes}

@@ -158,7 +158,7 @@ register(
             "smooth",
             (_octaves("k", 0),),
             _smooth,
-            "Interpolates between the pixels that are 2^k apart. It tiles if 2^k divides the sides.",
+            "Interpolates between pixels that are 2^k apart. It tiles if 2^k divides the sides.",
             GROUP,
         ),
         Instruction(

@@ -97,10 +97,10 @@ _DRAWINGS: dict[Formula, tuple[str, str]] = {
 
 def _drawings(shape: Formula, draw: Formula, infix: str) -> Iterator[Instruction]:
     def at_full_value(p: Byte, at: Position, *numbers: Float) -> Byte:
-        return draw(p, shape(at, *numbers), Float(1))  # type: ignore[no-any-return]
+        return draw(p, shape(at, *numbers), Float(1))
 
     def at_value(p: Byte, at: Position, *numbers: Float) -> Byte:
-        return draw(p, shape(at, *numbers[:-1]), numbers[-1])  # type: ignore[no-any-return]
+        return draw(p, shape(at, *numbers[:-1]), numbers[-1])
 
     name, roles = shape.__name__, [("p", Old), *roles_of(shape)]
     template, trap = _DRAWINGS[draw]

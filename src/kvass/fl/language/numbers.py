@@ -32,7 +32,7 @@ def arithmetic(name: str) -> Callable[[Decimal, Decimal], Decimal]:
         if name == "divide" and not y:
             raise Mistake("division by zero")
         try:
-            return exact(x, y)  # type: ignore[no-any-return]
+            return exact(x, y)
         except decimal.DecimalException:
             return _fitted(wide(x, y))
 

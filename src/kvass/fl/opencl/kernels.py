@@ -98,13 +98,13 @@ def _parameters(kernel: cl.Kernel, text: str, device: OpenCLDevice) -> tuple[Par
     info, spaces = cl.kernel_arg_info, cl.kernel_arg_address_qualifier
     declared = []
     for index in range(kernel.num_args):
-        type = kernel.get_arg_info(index, info.TYPE_NAME)
+        type = str(kernel.get_arg_info(index, info.TYPE_NAME))
         space = kernel.get_arg_info(index, info.ADDRESS_QUALIFIER)
         if space in (spaces.GLOBAL, spaces.CONSTANT) and not type.startswith("image"):
             type = "pointer"
         elif space == spaces.PRIVATE and type not in _KNOWN:
             type = _resolved(type, text, device)
-        declared.append((kernel.get_arg_info(index, info.NAME), type))
+        declared.append((str(kernel.get_arg_info(index, info.NAME)), type))
     if tuple(type.replace("uint", "int") for _, type in declared[: len(_FIXED)]) != _FIXED:
         raise Mistake(f"its parameters must start with ({_FIXED_TEXT})")
     return tuple(_parameter(*each) for each in declared[len(_FIXED) :])
@@ -152,7 +152,7 @@ class _Launcher:
         canvas = canvas_of(machine)
         device = canvas.device if isinstance(canvas.device, OpenCLDevice) else self.device
         # Each argument gets a copy, so the kernel reads even the active texture as it was before.
-        subjects = [machine.active, *given]
+        subjects: list[Any] = [machine.active, *given]
         arrays = {
             index: np.frombuffer(each, np.uint8)
             if isinstance(each, bytearray)

@@ -56,6 +56,8 @@ def build(text: str, device: OpenCLDevice) -> cl.Program:
         warnings.simplefilter("ignore", cl.CompilerWarning)
         program = cl.Program(queue.context, _PREAMBLE + text)
         try:
-            return program.build(["-cl-kernel-arg-info", *device.build_options], cache_dir=False)
+            options = ["-cl-kernel-arg-info", *device.build_options]
+            program.build(options, cache_dir=False)  # type: ignore[arg-type]
         except cl.RuntimeError as error:
             raise BuildFailure(str(error)) from None
+    return program

@@ -20,8 +20,10 @@ float BoxMask(float3 at, float3 corner, float3 size)
 { return all(corner <= at && at <= corner + size) ? 1 : 0; }
 float CircleMask(float2 at, float2 centre, float r) { return distance(at, centre) <= r; }
 float SphereMask(float3 at, float3 centre, float r) { return distance(at, centre) <= r; }
-float Point2DMask(float2 at, float2 centre, float r) { return kvass_falloff(distance(at, centre), r); }
-float Point3DMask(float3 at, float3 centre, float r) { return kvass_falloff(distance(at, centre), r); }
+float Point2DMask(float2 at, float2 centre, float r)
+{ return kvass_falloff(distance(at, centre), r); }
+float Point3DMask(float3 at, float3 centre, float r)
+{ return kvass_falloff(distance(at, centre), r); }
 """
 _CURVES = """\
 float Mix(float a, float b, float t) { return a * (1 - t) + b * t; }
