@@ -47,6 +47,7 @@ _TEMPLATES = {code: f"{{0}} {symbol} {{1}}" for code, symbol in _INFIX.items()} 
     "select": "{0} ? {1} : {2}",
     "convert": "({type}){0}",
     "convert_small": "({type}){0}",
+    "truncate32": "({type})(fabs({0}) < 0x1p31f ? {0} : -0x1p31f)",
     **{name: f"{name}({{0}})" for name in ("sqrt", "floor", "ceil", "trunc", "rint")},
 }
 _OVERFLOWS = {

@@ -8,7 +8,7 @@ import numpy as np
 from kvass.backends.base import Device
 from kvass.fl import images
 from kvass.fl.errors import Mistake
-from kvass.fl.fusion.graph import Graph
+from kvass.fl.fusion.graph import Effort, Graph
 from kvass.fl.fusion.launches import Schedule
 from kvass.fl.fusion.nodes import Node, count_operations
 from kvass.fl.fusion.schedule import schedule
@@ -49,9 +49,9 @@ class Canvas:
 class PixelCanvas(Canvas):
     paints = True
 
-    def __init__(self, size: Size, device: Device, seed: int, *, fuses: bool) -> None:
+    def __init__(self, size: Size, device: Device, seed: int, effort: Effort) -> None:
         self.size, self.device = size, device
-        self.graph = Graph(size, device, fuses=fuses)
+        self.graph = Graph(size, device, effort)
         self.random = random.Random(f"textures {seed}")
         self.schedules = 0
         """How many have been made."""
@@ -88,7 +88,7 @@ class PixelCanvas(Canvas):
 
     def bound(self, texture: Texture, *, at_jump: bool) -> None:
         most = _MOST_OPERATIONS_AT_JUMP if at_jump else _MOST_OPERATIONS
-        most, channels = most if self.graph.fuses else 0, texture.channels
+        most, channels = most if self.graph.effort else 0, texture.channels
         if sum([node.weight for node in channels]) <= most:
             return
         if count_operations(channels) <= most:
@@ -103,7 +103,8 @@ class PixelCanvas(Canvas):
 
     def schedule(self, texture: Texture) -> Schedule:
         self.schedules += 1
-        return schedule([texture.channels[c] for c in BYTE_OF_CHANNEL], self.size, self.device)
+        outputs = self.graph.shared_tables([texture.channels[c] for c in BYTE_OF_CHANNEL])
+        return schedule(outputs, self.size, self.device)
 
     def pixels(self, texture: Texture) -> np.ndarray:
         return self.schedule(texture).run()

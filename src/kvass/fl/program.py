@@ -2,8 +2,10 @@
 
 import operator
 import os
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from kvass.fl import images, instructions
 from kvass.fl.canvas import Canvas, PixelCanvas
 from kvass.fl.errors import Mistake, Problem, Report
 from kvass.fl.fusion import formulas
+from kvass.fl.fusion.graph import Effort
 from kvass.fl.fusion.launches import Schedule
 from kvass.fl.images import ImageLike, Size
 from kvass.fl.language import checks
@@ -26,25 +29,39 @@ from kvass.fl.table import USERS, Kind
 
 PathLike = str | os.PathLike[str]
 DeviceName = str | DeviceInfo | None
+Log = Callable[[str], object]
 
 _DEFAULT_SIZE = Size(256, 256)
 _MOST_PLANS = 4
+_WORTH_TAILORING = 0.1
+"""Seconds spent on running one plan again."""
 _MOST_REPLAYED_LINES = 10_000
 _INPUT = np.empty(0, np.uint8)
 """Stands for the input in a schedule that is kept."""
 
 
-class _Plan(NamedTuple):
-    """A script's path does not depend on pixels, so one trace serves every input of a size."""
+class _Setting(NamedTuple):
+    """All that a trace depends on. Pixels cannot steer a script, so they are not part of it."""
 
+    size: Size
+    device: Device
+    seed: int
+    fuses: bool
+    has_input: bool
+    formulas_forgotten: int
+
+
+@dataclass
+class _Plan:
     schedule: Schedule
     printed: list[str]
+    effort: Effort
+    seconds: float = 0
+    """Spent on running it again."""
 
 
 class Program:
-    def __init__(
-        self, scripts: Sequence[Script], warnings: list[Problem], log: Callable[[str], object]
-    ) -> None:
+    def __init__(self, scripts: Sequence[Script], warnings: list[Problem], log: Log) -> None:
         """The first script is the main one."""
         self._script, self.warnings, self._log = scripts[0], warnings, log
         self.images = [d.image for each in scripts for d in each.definitions.values() if d.image]
@@ -56,7 +73,7 @@ class Program:
             for each in used
             for parameter in each.parameters
         )
-        self._plans: dict[Hashable, _Plan] = {}
+        self._plans: dict[_Setting, _Plan] = {}
 
     def __call__(
         self,
@@ -82,13 +99,20 @@ class Program:
             is_volume = isinstance(image, np.ndarray) and image.ndim == 4
         pixels = None if pixels is None else images.stretched(pixels, sides)
         generation = self._has_users_code and formulas.forget_stale()
-        key = sides, target, seed, fuse, pixels is None, generation
-        if plan := self._plans.get(key):
+        setting = _Setting(sides, target, seed, fuse, pixels is not None, generation)
+        plan = self._plans.get(setting)
+        is_replay = plan is not None
+        if plan:
             for line in plan.printed:
                 self._log(line)
+            if plan.effort is Effort.FUSED and plan.seconds > _WORTH_TAILORING:
+                plan = self._trace(setting, pixels, Effort.TAILORED, lambda _: None)
         else:
-            plan = self._trace(key, pixels, sides, seed, target, fuse)
-        result = plan.schedule.run(None if pixels is None else {id(_INPUT): pixels})
+            plan = self._trace(setting, pixels, Effort.FUSED if fuse else Effort.UNFUSED, self._log)
+        start = perf_counter()
+        inputs = {} if pixels is None else {id(_INPUT): pixels}
+        result = plan.schedule.run(inputs, is_hot=plan.effort is Effort.TAILORED)
+        plan.seconds += (perf_counter() - start) * is_replay
         return result if is_volume else result[0]
 
     def rehearse(self, seed: int = 0) -> None:
@@ -101,29 +125,25 @@ class Program:
             Machine(canvas, seed, lambda _: None).run(self._script, canvas.blank())
 
     def _trace(
-        self,
-        key: Hashable,
-        pixels: np.ndarray | None,
-        size: Size,
-        seed: int,
-        device: Device,
-        fuse: bool,
+        self, setting: _Setting, pixels: np.ndarray | None, effort: Effort, show: Log
     ) -> _Plan:
         printed: list[str] = []
 
         def log(line: str) -> None:
-            self._log(line)
+            show(line)
             if len(printed) < _MOST_REPLAYED_LINES:
                 printed.append(line)
 
-        canvas = PixelCanvas(size, device, seed, fuses=fuse)
-        input = canvas.blank() if pixels is None else canvas.load(pixels)
-        result = Machine(canvas, seed, log, lambda: self.rehearse(seed)).run(self._script, input)
-        plan = _Plan(canvas.schedule(result), printed)
+        canvas = PixelCanvas(setting.size, setting.device, setting.seed, effort)
+        machine = Machine(canvas, setting.seed, log, lambda: self.rehearse(setting.seed))
+        result = machine.run(
+            self._script, canvas.blank() if pixels is None else canvas.load(pixels)
+        )
+        plan = _Plan(canvas.schedule(result), printed, effort)
         if pixels is not None:
             plan.schedule.substitute(pixels, _INPUT)
         if canvas.schedules == 1 and len(printed) < _MOST_REPLAYED_LINES:
-            self._plans = dict([*self._plans.items(), (key, plan)][-_MOST_PLANS:])
+            self._plans = dict([*self._plans.items(), (setting, plan)][-_MOST_PLANS:])
         return plan
 
 
@@ -134,7 +154,7 @@ def compile(
     defines: Iterable[str] = (),
     kernels: PathLike | Iterable[PathLike] = (),
     device: DeviceName = None,
-    log: Callable[[str], object] = print,
+    log: Log = print,
 ) -> Program:
     """Reads and checks the file `script`, or the text `source`, and the files that it names.
 

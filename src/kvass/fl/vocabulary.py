@@ -8,7 +8,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from kvass.library.intrinsics import byte_at, cast
+from kvass.library.intrinsics import byte_at, cast, truncate32
 
 T = TypeVar("T", np.int32, np.float32)
 
@@ -97,18 +97,18 @@ def greatest(a: T, b: T) -> T:
 
 
 def unit(byte: Byte) -> np.float32:
-    """From 0 to 1."""
-    return np.float32(byte) / 255
+    """`byte / 255`. For each of the 256 bytes these two products round just as that does."""
+    return np.float32(byte) * 3 * (1 / 765)
 
 
 def wrap(value: np.float32) -> Byte:
     """Truncated, modulo 256. NaN, infinities and magnitudes from 2**31 give 0."""
-    return cast(np.int32, value if abs(value) < 2.0**31 else np.float32(0)) & 255
+    return truncate32(np.float32(value)) & 255
 
 
 def sat(value: np.float32) -> Byte:
     """Limited to 0...255, and truncated. NaN gives 0."""
-    return cast(np.int32, _limited(value, 255.0))
+    return greatest(truncate32(least(np.float32(255), np.float32(value))), Byte(0))
 
 
 def mix(a: np.float32, b: np.float32, t: np.float32) -> np.float32:

@@ -52,6 +52,7 @@ OPCODES: dict[str, Opcode] = {
     # Conversion as in C, except that INT to a machine integer wraps.
     "convert": Opcode(Effect.PURE, 1),
     "convert_small": Opcode(Effect.PURE, 1),  # between I64 and F64, for magnitudes below 2**51
+    "truncate32": Opcode(Effect.PURE, 1),  # F32 to I32, giving the least if it does not fit
     "bitcast": Opcode(Effect.PURE, 1, cost=0),
     "embed": Opcode(Effect.GUARDED, 1),  # INT to F64, overflowing unless that is exact
     "extract": Opcode(Effect.PURE, 1),  # the inverse of embed

@@ -52,6 +52,11 @@ def byte_at(place: Any) -> Any:
 
 
 @_primitive
+def truncate32(number: Any) -> Any:
+    """An np.float32 as an np.int32, or the least np.int32 if it does not fit."""
+
+
+@_primitive
 def is_constant(value: object) -> bool:
     """Whether the value is known while compiling."""
 

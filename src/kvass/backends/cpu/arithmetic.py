@@ -1,6 +1,7 @@
 """LLVM instructions for the operations that only compute."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from kvass.backends.cpu import mathlib
 from kvass.backends.cpu.text import Assembler, Operand, literal, spell, suffix, vector_of
@@ -49,6 +50,8 @@ def compute(asm: Assembler, op: Op, args: Sequence[Operand]) -> Operand:
             return _convert(asm, args[0], type, result)
         case "convert_small":
             return _convert_small(asm, args[0], type, result)
+        case "truncate32":
+            return _truncate32(asm, args[0], type, result)
         case "bitcast":
             return asm.cast("bitcast", args[0], target)
         case "math":
@@ -92,7 +95,7 @@ def _scan(asm: Assembler, x: Operand, type: Type) -> Operand:
         totals = [
             lane // half * half - 1 if lane & half else type.lanes for lane in range(type.lanes)
         ]
-        x = asm.binary("add", x, asm.shuffle(x, literal(type, 0), totals, spell(type.scalar)))
+        x = asm.binary("add", x, asm.shuffle(x, literal(type, 0), totals))
     return x
 
 
@@ -109,6 +112,18 @@ def _convert(asm: Assembler, x: Operand, source: Type, target: Type) -> Operand:
     else:
         instruction = ("sext" if sign == "s" else "zext") if grows else "trunc"
     return asm.cast(instruction, x, spell(target))
+
+
+def _truncate32(asm: Assembler, x: Operand, source: Type, target: Type) -> Operand:
+    if source.lanes % 8 == 0 and mathlib.host_features().get("avx"):  # which does just that
+        instruction = partial(asm.call, "llvm.x86.avx.cvtt.ps2dq.256", vector_of("i32", 8))
+        return _in_parts(asm, instruction, [x], source.lanes, 8)
+    size = asm.call(f"llvm.fabs.{suffix(source)}", x.type, [x])
+    fits = asm.value(
+        spell(BOOL.vector(source.lanes)), f"fcmp olt {size}, {literal(source, 2**31).name}"
+    )
+    safe = asm.value(x.type, f"select {fits}, {x}, {literal(source, -(2**31))}")
+    return _convert(asm, safe, source, target)
 
 
 def _convert_small(asm: Assembler, x: Operand, source: Type, target: Type) -> Operand:
@@ -152,10 +167,21 @@ def _call_math(asm: Assembler, name: str, args: Sequence[Operand], lanes: int) -
     if step == 1:
         scalars = ([asm.lane(arg, lane, "double") for arg in args] for lane in range(lanes))
         return asm.from_lanes([call(each) for each in scalars])
+    return _in_parts(asm, call, args, lanes, step)
+
+
+def _in_parts(
+    asm: Assembler,
+    call: Callable[[Sequence[Operand]], Operand],
+    args: Sequence[Operand],
+    lanes: int,
+    step: int,
+) -> Operand:
+    """For a function that takes only `step` lanes at a time."""
     spans = (range(first, first + step) for first in range(0, lanes, step))
-    parts = [call([asm.shuffle(arg, arg, span, "double") for arg in args]) for span in spans]
+    parts = [call([asm.shuffle(arg, arg, span) for arg in args]) for span in spans]
     while len(parts) > 1:
         joined = range(2 * lanes // len(parts))
         pairs = zip(parts[::2], parts[1::2], strict=True)
-        parts = [asm.shuffle(x, y, joined, "double") for x, y in pairs]
+        parts = [asm.shuffle(x, y, joined) for x, y in pairs]
     return parts[0]

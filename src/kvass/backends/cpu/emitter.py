@@ -151,7 +151,7 @@ class _Function:
                 lowest = asm.value("i32", f"load volatile i32, {memory.pointer(asm, args[0], 0)}")
                 return [asm.value("i1", f"icmp slt {lowest}, {args[1].name}")]
             case code if code in LOADS or code in STORES:
-                loaded = memory.access(asm, op, args, self.module.aliasing(op.attr))
+                loaded = memory.access(asm, op, self.operand, self.module.aliasing(op.attr))
                 return [loaded] if loaded else []
             case _:
                 return [arithmetic.compute(asm, op, args)]

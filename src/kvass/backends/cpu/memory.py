@@ -1,10 +1,10 @@
 """LLVM instructions for loads and stores, of one lane or of many."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 
 from kvass.backends.cpu.arithmetic import unpack
 from kvass.backends.cpu.text import Assembler, Operand, literal, spell, suffix, vector_of
-from kvass.ir import BOOL, I32, I64, U8, Field, Op, Type, number
+from kvass.ir import BOOL, I32, I64, U8, Field, Op, Type, Value, number, operands
 
 
 def pointer(asm: Assembler, record: Operand, offset: int | None, lanes: int = 1) -> Operand:
@@ -12,9 +12,27 @@ def pointer(asm: Assembler, record: Operand, offset: int | None, lanes: int = 1)
     return asm.value(start.type, f"getelementptr i8, {start}, i64 {offset}") if offset else start
 
 
-def access(asm: Assembler, op: Op, args: Sequence[Operand], metadata: str) -> Operand | None:
+def _pointers(
+    asm: Assembler, records: Value, offset: int | None, operand: Callable[[Value], Operand]
+) -> Operand:
+    """Given one base and an index for each lane, LLVM can gather with narrow indexes."""
+    terms = operands(records, "add")
+    for shared, distances in zip(terms, terms[::-1], strict=True):
+        if base := operands(shared, "splat"):
+            start, step = pointer(asm, operand(base[0]), offset), 1
+            if (factors := operands(distances, "mul")) and number(factors[1]) in (2, 4, 8):
+                distances, step = factors[0], number(factors[1])
+            places = f"getelementptr i{8 * step}, {start}, {operand(distances)}"
+            return asm.value(vector_of("ptr", records.type.lanes), places)
+    return pointer(asm, operand(records), offset, records.type.lanes)
+
+
+def access(
+    asm: Assembler, op: Op, operand: Callable[[Value], Operand], metadata: str
+) -> Operand | None:
     """`metadata` tells LLVM which other accesses this one may alias."""
     field: Field = op.attr
+    args = list(map(operand, op.args))
     is_load = op.code.startswith("load")
     type = (op.results[0] if is_load else op.args[1]).type
     stored = (U8 if field.type is BOOL else field.type).vector(type.lanes)
@@ -23,6 +41,9 @@ def access(asm: Assembler, op: Op, args: Sequence[Operand], metadata: str) -> Op
         loaded = _strided(asm, field, args[0], args[-1], stored, value, metadata)
     elif op.code.endswith("_run") or type.lanes == 1:
         loaded = _plain(asm, pointer(asm, args[0], field.offset), stored, value, metadata)
+    elif is_load and stored.size >= 4:
+        places = _pointers(asm, op.args[0], field.offset, operand)
+        loaded = _gather(asm, places, unpack(asm, args[-1], type.lanes), stored)
     else:
         loaded = _scattered(asm, field, args[0], args[-1], stored, value)
     return loaded and asm.cast("trunc", loaded, spell(type))
@@ -70,8 +91,6 @@ def _scattered(
         args = [values, pointer(asm, records, field.offset, lanes), Operand("i32", "1"), active]
         asm.call(f"llvm.masked.scatter.{suffix(type)}.v{lanes}p0", "void", args)
         return None
-    if type.size >= 4:
-        return _gather(asm, pointer(asm, records, field.offset, lanes), active, type)
     # Hardware gathers no less than 32 bits. The aligned word around a byte is on the same page.
     places, words = I64.vector(lanes), I32.vector(lanes)
     exact = asm.binary("add", records, literal(places, field.offset or 0))

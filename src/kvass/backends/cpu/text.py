@@ -85,13 +85,13 @@ class Assembler:
             vector = self.value(vector.type, f"insertelement {vector}, {scalar}, i32 {index}")
         return vector
 
-    def shuffle(self, x: Operand, y: Operand, indexes: Sequence[int], scalar: str) -> Operand:
+    def shuffle(self, x: Operand, y: Operand, indexes: Sequence[int]) -> Operand:
         order = ", ".join(f"i32 {index}" for index in indexes)
-        lanes = len(indexes)
+        lanes, scalar = len(indexes), x.type.strip("<>").split()[-1]
         return self.value(
             f"<{lanes} x {scalar}>", f"shufflevector {x}, {y}, <{lanes} x i32> <{order}>"
         )
 
     def splat(self, scalar: Operand, lanes: int) -> Operand:
         single = self.from_lanes([scalar])
-        return self.shuffle(single, single, [0] * lanes, scalar.type)
+        return self.shuffle(single, single, [0] * lanes)

@@ -1,6 +1,7 @@
 """Makes nodes, sharing repeated work and turning runs of operations on one byte into tables."""
 
 from collections.abc import Callable, Hashable, Sequence
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,21 @@ _NO_SPAN: Span = (0, 1)
 Argument = Node | tuple[Node, ...]
 
 
-class Graph:
-    """Unless it `fuses`, each formula is applied just as it is written."""
+class Effort(IntEnum):
+    """All give the same bytes."""
 
-    def __init__(self, size: Size, device: Device, *, fuses: bool = True) -> None:
-        self.size, self.fuses = size, fuses
-        self._rolls_windows = fuses and device.shares_host_memory
+    UNFUSED = 0
+    """Each instruction is computed by itself, just as it is written."""
+    FUSED = 1
+    """Kernels do not depend on a script's numbers, so a new number needs no compilation."""
+    TAILORED = 2
+    """Formulas are replaced by cheaper ones that agree for the numbers at hand."""
+
+
+class Graph:
+    def __init__(self, size: Size, device: Device, effort: Effort) -> None:
+        self.size, self.effort = size, effort
+        self._rolls_windows = effort > Effort.UNFUSED and device.shares_host_memory
         self._known: dict[Hashable, Any] = {}
         self.zero = self._constant(ir.U8, 0)
         self._extents = [Node("extent", ir.I32, attr=axis) for axis in range(3)]
@@ -96,7 +106,7 @@ class Graph:
                 parameters.append(Record(type(each), tuple([part.type for part in each])))
         formula = formulas.formula(function, tuple(parameters))
         # A table would try bytes that the picture may not have, and these could fail.
-        if not self.fuses or formula.failures or formula.type is not ir.U8:
+        if self.effort is Effort.UNFUSED or formula.failures or formula.type is not ir.U8:
             return Node("apply", formula.type, inputs, formula)
         if parameters == [ir.U8, ir.U8]:
             shortcut = tables.shortcut(formula)
@@ -114,6 +124,11 @@ class Graph:
         if bases or base.type is not ir.U8:
             return node
         node.base, node.cost = base, formula.cost + sum([each.cost for each in inputs])
+        if self.effort is Effort.TAILORED and base is not NOTHING:
+            if fitted := tables.integer_form(tables.table_of(node, base)):
+                formula, operand = fitted
+                node = Node("apply", ir.U8, (base, self._constant(ir.I32, operand)), formula)
+                node.base, node.cost = base, formula.cost
         if node.cost <= _LOOKUP_COST:
             return node
         table = tables.table_of(node, base)
@@ -123,6 +138,24 @@ class Graph:
         lookup = self._node("lookup", ir.U8, base, data=table)
         lookup.base, lookup.cost = base, _LOOKUP_COST
         return lookup
+
+    def shared_tables(self, channels: Sequence[Node]) -> list[Node]:
+        """The bytes of a pixel. Those that are functions of one byte take one look-up together."""
+        shared = list(channels)
+        for base in {each.base for each in channels} - {None, NOTHING}:
+            members = {each for each in channels if each.base is base}
+            if len(members) > 1 and sum(each.cost for each in members) > _LOOKUP_COST:
+                assert base
+                columns = [
+                    tables.table_of(each, base) if each in members else bytes(256)
+                    for each in channels
+                ]
+                entries = np.frombuffer(b"".join(columns), np.uint8).reshape(4, 256).T.tobytes()
+                pixel = Node("lookup", ir.U32, (base,), data=entries)
+                for byte, each in enumerate(channels):
+                    if each in members:
+                        shared[byte] = Node("channel", ir.U8, (pixel,), 8 * byte)
+        return shared
 
     def settled(self, source: Node) -> Node:
         """`source`, in a form that is cheap to compute at a few scattered pixels."""

@@ -9,7 +9,8 @@ from kvass.backends.cpu.mathlib import host_features
 from kvass.backends.cpu.tuning import forced_width
 from kvass.fl.fusion import windows
 from kvass.fl.fusion.recipe import Recipe, Slide, Word, argument
-from kvass.fl.fusion.stitch import stitch
+from kvass.fl.fusion.repeats import row_key
+from kvass.fl.fusion.stitch import copy_from_above, stitch
 from kvass.ir import I64, U32, Value
 from kvass.launch.program import compiling
 from kvass.passes.lanes import widen
@@ -33,8 +34,8 @@ class Kernels:
         self._work = 0
         self._built: dict[int | None, Kernel] = {}
 
-    def choose(self, columns: int, pixels: int) -> Kernel:
-        self._work += pixels * self.size
+    def choose(self, columns: int, rows: int, *, is_hot: bool) -> Kernel:
+        self._work += _WORTH_OPTIMISING if is_hot else columns * rows * self.size
         if not self.has_bands:
             return self.draft()
         lanes = forced_width() or (self._lanes if self._work > _WORTH_OPTIMISING else None)
@@ -84,22 +85,34 @@ def _band_item(recipe: Recipe, lanes: int) -> ir.Function:
     terms = [term for term in recipe.terms if term.op == "window"]
     scratch = b.get(ir.Worker.arena_top)
     boxes = [windows.Window(b, arguments, scratch, *numbered) for numbered in enumerate(terms)]
-    pixels = widen(stitch(recipe), lanes) if lanes > 1 else stitch(recipe)
-    first = b.mul(band, per_band)
-    stop = b.add(first, per_band)
-    with b.count(b.select(b.lt(stop, rows), stop, rows), first) as row:
-        z, y = _divided(b, row, per_slice)
-        for box in boxes:
-            with b.if_(b.or_(b.eq(row, first), b.eq(y, 0))):
-                box.start(z, y, min(lanes, 8))
-            box.advance(z, y, min(lanes, 8))
+    pixel = stitch(recipe)
+    key_of = None if boxes else row_key(pixel)
+
+    def along_row(pixel: ir.Function) -> None:
         # No pass writes what it reads, so the last group of lanes may overlap the one before.
         last = b.sub(columns, lanes)
         with b.block() as done, b.loop(ir.constant(I64, 0)) as again:
             (column,) = again.params
-            b.call(pixels, arguments, scratch, z, y, column)
+            b.call(widen(pixel, lanes) if lanes > 1 else pixel, arguments, scratch, z, y, column)
             b.jump_if(b.eq(column, last), done)
             following = b.add(column, lanes)
             b.repeat(again, b.select(b.lt(following, last), following, last))
-    b.jump(function.exit)
+
+    first = b.mul(band, per_band)
+    stop = b.add(first, per_band)
+    with b.loop(first, ir.constant(I64, -1)) as next_row:
+        row, key_before = next_row.params
+        b.jump_if(b.or_(b.le(stop, row), b.le(rows, row)), function.exit)
+        z, y = _divided(b, row, per_slice)
+        for box in boxes:
+            box.advance(z, y, b.or_(b.eq(row, first), b.eq(y, 0)), 1 if lanes == 1 else 16)
+        key = b.call(key_of, arguments, scratch, z, y)[0] if key_of else key_before
+        with b.block() as drawn:
+            if key_of:
+                with b.when(b.eq(key, key_before)):
+                    along_row(copy_from_above(recipe))
+                    b.jump(drawn)
+            along_row(pixel)
+            b.jump(drawn)
+        b.repeat(next_row, b.add(row, 1), key)
     return function

@@ -106,7 +106,10 @@ class Schedule:
             if block.array is old:
                 block.array = new
 
-    def run(self, inputs: Mapping[int, np.ndarray] | None = None) -> np.ndarray:
+    def run(
+        self, inputs: Mapping[int, np.ndarray] | None = None, *, is_hot: bool = False
+    ) -> np.ndarray:
+        """If it `is_hot`, even its smallest passes are worth optimising."""
         device, result = self.device, np.empty(self.shape, np.uint8)
         if self._capacity > device.info.max_heap:
             raise DeviceError(
@@ -120,9 +123,8 @@ class Schedule:
             self._send(memory, [*arrays, result])  # type: ignore[list-item]
             for each, record, count in zip(self.passes, self._records, self._counts, strict=True):
                 launch = LaunchRecord(memory.start + record)
-                each.kernels.choose(each.columns, each.columns * each.rows).run(
-                    memory, launch, count
-                )
+                kernel = each.kernels.choose(each.columns, each.rows, is_hot=is_hot)
+                kernel.run(memory, launch, count)
                 if launch[Launch.lowest_failure] != NO_FAILURE:
                     raise _diagnosis(each.kernels, memory, launch)
             if not device.shares_host_memory:

@@ -10,9 +10,9 @@ Operation = Literal[
     "coordinate",  # along the axis `attr`
     "extent",  # of the axis `attr`
     "stored",  # the elements of the array `data`
-    "channel",  # the byte at bit `attr` of a stored pixel
+    "channel",  # the byte at bit `attr` of a packed pixel
     "apply",  # the formula `attr` of the inputs
-    "lookup",  # the input's entry in the 256 bytes of `data`
+    "lookup",  # the input's entry among the 256 in the bytes `data`
     # The rest read their one input from memory, where an earlier pass has put it.
     "copy",  # the input
     "place",  # the place of the input's first byte

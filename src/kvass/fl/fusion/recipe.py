@@ -6,9 +6,6 @@ from typing import Any, NamedTuple
 
 from kvass import ir
 
-TABLE_WORDS = 128
-"""A table has 256 entries of 32 bits, since no processor gathers anything narrower."""
-
 
 class Word(IntEnum):
     """A kernel's arguments are 64-bit words: these, and then those of its terms and outputs."""

@@ -4,11 +4,13 @@ A node that reads other pixels needs its input in memory, so that input ends a p
 only the points of a lattice, only those are computed.
 """
 
+import ctypes
 import math
-import struct
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from kvass import ir
 from kvass.backends.base import Device
@@ -23,7 +25,6 @@ Grid = tuple[int | None, ...]
 """For each axis, the logarithm of the lattice's pitch, or None for every pixel."""
 
 _DENSE: Grid = (None, None, None)
-_FLOAT, _TABLE, _TABLE_WORDS = struct.Struct("<f4x"), struct.Struct("<256i"), struct.Struct("<128q")
 
 
 def schedule(outputs: Sequence[Node], size: Size, device: Device) -> Schedule:
@@ -43,6 +44,11 @@ def schedule(outputs: Sequence[Node], size: Size, device: Device) -> Schedule:
     result = Block(math.prod(size) * len(outputs))
     last = _Stage(planner, max(node.level for node in outputs), _DENSE).finish(outputs, [result])
     return Schedule([*passes, last], result, (*size[::-1], len(outputs)), device)
+
+
+def _bits(number: float) -> int:
+    """Of the nearest float32, which may be an infinity."""
+    return ctypes.c_int32.from_buffer(ctypes.c_float(number)).value
 
 
 def _is_stored(node: Node) -> bool:
@@ -155,13 +161,12 @@ class _Stage:
             return self.reader(node, node.inputs[0])
         words: Sequence[int] = ()
         if node.op == "number":
-            words = [
-                int.from_bytes(_FLOAT.pack(node.data), "little")
-                if node.type is ir.F32
-                else node.data
-            ]
+            words = [_bits(node.data) if node.type is ir.F32 else node.data]
         elif node.op == "lookup":
-            words = _TABLE_WORDS.unpack(_TABLE.pack(*node.data))
+            entries = np.frombuffer(node.data, f"u{node.type.size}")
+            words = (
+                entries.astype(np.uint32).view(np.int64).tolist()
+            )  # nothing narrower is gathered
         return self.add(node, node.op, words, node.attr, list(map(self.term, node.inputs)))
 
     def reader(self, node: Node, source: Node) -> int:

@@ -1,6 +1,7 @@
 """Joins the formulas of a recipe into one function that computes one pixel."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import reduce
 
 from kvass import ir
 from kvass.fl.fusion import windows
@@ -26,6 +27,17 @@ def stitch(recipe: Recipe) -> ir.Function:
     for term in recipe.terms:
         values.append(stitcher.term(term, [values[index] for index in term.inputs]))
     stitcher.store([values[index] for index in recipe.outputs])
+    b.jump(function.exit)
+    return function
+
+
+def copy_from_above(recipe: Recipe) -> ir.Function:
+    """Stands in for `stitch(recipe)` in a row that is known to equal the one before."""
+    function, b = ir.define("copy", [I64] * 5, ())
+    stitcher = _Stitcher(b, recipe, *function.params)
+    for target, place in stitcher.targets():
+        above = b.add(place, b.mul(stitcher.word(Word.COLUMNS), -target.type.size))
+        b.store(target, place, b.load(target, above))
     b.jump(function.exit)
     return function
 
@@ -75,7 +87,7 @@ class _Stitcher:
                 return unpacked(b, inputs[0], Source(U32, term.attr), I32)
             case "lookup":
                 table = b.add(self.arguments, 8 * word)
-                return b.load(field("input", I32), element(b, table, inputs[0], I32))
+                return b.load(field("input", type), element(b, table, inputs[0], type))
             case "corner":
                 return self.corner(word, *term.attr)
             case "window":
@@ -99,15 +111,16 @@ class _Stitcher:
         place = self.place(self.word(word), U8, at, word + 2, word + 3)
         return b.convert(b.load(field("input", U8), place), I32)
 
+    def targets(self) -> Iterator[tuple[ir.Field, Value]]:
+        """Where this pixel's results go."""
+        recipe, sides = self.recipe, (Word.COLUMNS, Word.ROWS_PER_SLICE)
+        types = [I32] if recipe.packs else [recipe.terms[index].type for index in recipe.outputs]
+        for word, type in enumerate(types, recipe.first_place):
+            yield field("output", type), self.place(self.word(word), type, self.indexes, *sides)
+
     def store(self, outputs: Sequence[Value]) -> None:
-        b, recipe = self.b, self.recipe
-        types = [recipe.terms[index].type for index in recipe.outputs]
-        if recipe.packs:
-            pixel = outputs[0]
-            for byte in (1, 2, 3):
-                pixel = b.or_(pixel, b.shl(outputs[byte], 8 * byte))
-            outputs, types = [pixel], [I32]
-        for word, (value, type) in enumerate(zip(outputs, types, strict=True), recipe.first_place):
-            sides = Word.COLUMNS, Word.ROWS_PER_SLICE
-            place = self.place(self.word(word), type, self.indexes, *sides)
-            b.store(field("output", type), place, b.convert(value, type))
+        b = self.b
+        if self.recipe.packs:
+            outputs = [reduce(b.or_, (b.shl(byte, 8 * at) for at, byte in enumerate(outputs)))]
+        for value, (target, place) in zip(outputs, self.targets(), strict=True):
+            b.store(target, place, b.convert(value, target.type))

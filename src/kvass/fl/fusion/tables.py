@@ -64,6 +64,27 @@ def shortcut(formula: Formula) -> Shortcut:
     return Shortcut(cheapest, kept, results[:256].tobytes() == _IDENTITY)
 
 
+def _scaled(byte: Byte, factor: np.int32) -> Byte:
+    return Byte(np.uint16(np.uint32(byte) * np.uint32(np.uint16(factor)) >> 16))
+
+
+def _shifted(byte: Byte, amount: np.int32) -> Byte:
+    return greatest(least(byte + amount, Byte(255)), Byte(0))
+
+
+@lru_cache(maxsize=4096)
+def integer_form(table: bytes) -> tuple[Formula, int] | None:
+    """A formula of a byte and a number that gives every entry of `table`, and that number."""
+    entries, byte = np.frombuffer(table, np.uint8).astype(int), np.arange(256)
+    amount = int(entries[0] or entries[255] - 255)
+    if ((byte + amount).clip(0, 255) == entries).all():
+        return formulas.formula(_shifted, (ir.U8, ir.I32)), amount
+    factor = int((-(-(entries[1:] << 16) // byte[1:])).max())  # the least that reaches each entry
+    if factor < 1 << 16 and (byte * factor >> 16 == entries).all():
+        return formulas.formula(_scaled, (ir.U8, ir.I32)), factor
+    return None
+
+
 def table_of(node: Node, base: Node) -> bytes:
     """The value of `node` for each value of `base`."""
     if node is base:

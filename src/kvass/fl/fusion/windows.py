@@ -1,7 +1,7 @@
 """Sums over a box of pixels, at a cost that does not depend on its size.
 
-A CPU works down a band of rows. It keeps each column's sum over the rows of the box, and the
-running totals of those along the row, in cache; a pixel's sum is the difference of two totals.
+A CPU works down a band of rows. It keeps, in cache, the running totals along x of the rows of the
+box, which gain one row and lose one at each step; a pixel's sum is the difference of two totals.
 A GPU needs many short items instead, so there each axis is a pass that slides along its lines.
 """
 
@@ -15,10 +15,12 @@ _SPARE_ELEMENTS = 48
 """Lanes may write this far past the last total."""
 _WIDEST_SUM = 8
 
+Reader = Callable[[Value, int], Value]
+
 
 def scratch_size(columns: int) -> int:
     """The bytes that one window needs."""
-    return (4 * columns + _SPARE_ELEMENTS) * _WIDEST_SUM
+    return (3 * columns + _SPARE_ELEMENTS) * _WIDEST_SUM
 
 
 class Window:
@@ -32,10 +34,14 @@ class Window:
         self.width = argument(b, arguments, Word.COLUMNS)
         self.height = argument(b, arguments, Word.ROWS_PER_SLICE)
         size = b.add(b.mul(self.width, scratch_size(1) - scratch_size(0)), scratch_size(0))
-        self.column_sums = b.add(scratch, b.mul(size, number))
-        self.totals = element(b, self.column_sums, b.add(self.width, self.left), self.type)
-        """Entry x is the total of the columns before x, from -left to width + right."""
+        self.totals = element(b, b.add(scratch, b.mul(size, number)), self.left, self.type)
         self.field = field("scratch", self.type)
+        # Within one group of lanes, sums of bytes fit 16 bits, so twice as many fit a register.
+        self.narrow = ir.I16 if self.source.type in (ir.U8, U32) else self.type
+
+    def total(self, column: Value) -> Value:
+        """The place of the sum of all before `column`, which is from -left to width + right."""
+        return element(self.b, self.totals, column, self.type)
 
     def sum_at(self, column: Value) -> Value:
         b = self.b
@@ -45,73 +51,60 @@ class Window:
         )
         return b.sub(after, before)
 
-    def total(self, index: Value) -> Value:
-        return element(self.b, self.totals, index, self.type)
-
-    def start(self, z: Value, y: Value, lanes: int) -> None:
-        """Make the column sums those of the row before `y`."""
-        b, zero = self.b, ir.constant(I64, 0)
-        self.fill(self.column_sums, b.add(b.add(self.width, self.left), 1), zero, lanes)
-        top, bottom = b.sub(b.sub(y, 1), self.above), b.add(b.sub(y, 1), self.below)
-        top = b.select(b.lt(top, 0), zero, top)
-        with b.count(b.select(b.lt(bottom, self.height), bottom, self.height), top) as row:
-            read = self.reader(z, row)
-            self.along_row(lanes, lambda x, n, _: self.add_to_columns(x, read(x, n)))
-
-    def advance(self, z: Value, y: Value, lanes: int) -> None:
-        """Move the column sums on to row `y`, and total them."""
+    def advance(self, z: Value, y: Value, starts: Value, lanes: int) -> None:
+        """Move the totals on to row `y`: from the row before, or from nothing if it `starts`."""
         b = self.b
-        entering = self.reader(z, b.sub(b.add(y, self.below), 1))
-        leaving = self.reader(z, b.sub(b.sub(y, self.above), 1))
+        top, stop = b.sub(y, self.above), b.add(y, self.below)
+        with b.if_(starts):
+            count = b.add(b.add(self.width, self.left), 1)
+            self.fill(b.unary("neg", self.left), count, ir.constant(self.type, 0), lanes)
+        first = b.select(starts, b.select(b.lt(top, 0), 0, top), b.sub(stop, 1))
+        leaving = self.reader(z, b.select(starts, -1, b.sub(top, 1)))
+        with b.count(stop, first) as row:
+            self.add_row(self.reader(z, row), leaving, lanes)
+        whole_row = b.load(self.field, self.total(self.width))
+        self.fill(b.add(self.width, 1), self.right, whole_row, lanes)
 
-        def step(x: Value, lanes: int, carried: Value) -> Value:
-            sums = self.add_to_columns(x, b.sub(entering(x, lanes), leaving(x, lanes)))
-            running = b.unary("scan", sums) if lanes > 1 else sums
-            _store(b, self.field, self.total(b.add(x, 1)), b.add(running, carried))
-            return b.add(carried, _spread(b, _last(b, running), lanes))
-
-        whole_row = self.along_row(lanes, step)
-        self.fill(self.total(b.add(self.width, 1)), self.right, whole_row, lanes)
-
-    def reader(self, z: Value, y: Value) -> Callable[[Value, int], Value]:
+    def reader(self, z: Value, y: Value) -> Reader:
         """Reads lanes of row `y`, or zeros if there is no such row."""
         b, stored = self.b, self.source.type
         exists = b.lt(b.convert(y, U64), b.convert(self.height, U64))
         row = b.add(b.mul(z, self.height), b.select(exists, y, 0))
         first = element(b, self.first, b.mul(row, self.width), stored)
-        mask = b.select(exists, ir.constant(self.type, -1), 0)
+        mask = b.select(exists, ir.constant(self.narrow, -1), 0)
 
         def read(x: Value, lanes: int) -> Value:
             loaded = _load(b, field("input", stored), element(b, first, x, stored), lanes)
-            return b.and_(unpacked(b, loaded, self.source, self.type), _spread(b, mask, lanes))
+            return b.and_(unpacked(b, loaded, self.source, self.narrow), _spread(b, mask, lanes))
 
         return read
 
-    def add_to_columns(self, x: Value, amounts: Value) -> Value:
-        b, place = self.b, element(self.b, self.column_sums, x, self.type)
-        sums = b.add(_load(b, self.field, place, amounts.type.lanes), amounts)
-        _store(b, self.field, place, sums)
-        return sums
-
-    def along_row(self, lanes: int, step: Callable[[Value, int, Value], Value]) -> Value:
-        """`step(x, lanes, carried)` for groups of lanes, and then for each pixel that is left."""
+    def add_row(self, entering: Reader, leaving: Reader, widest: int) -> None:
+        """In groups of lanes, and then one by one."""
         b = self.b
         state: Sequence[Value] = ir.constant(I64, 0), ir.constant(self.type, 0)
-        for count in dict.fromkeys((lanes, 1)):
-            initial = state[0], _spread(b, state[1], count)
+        for lanes in dict.fromkeys((widest, 1)):
+            initial = state[0], _spread(b, state[1], lanes)
             with b.block(I64, self.type) as done, b.loop(*initial) as again:
                 x, carried = again.params
-                with b.when(b.lt(self.width, b.add(x, count))):
+                with b.when(b.lt(self.width, b.add(x, lanes))):
                     b.jump(done, x, _last(b, carried))
-                b.repeat(again, b.add(x, count), step(x, count, carried))
+                changes = b.sub(entering(x, lanes), leaving(x, lanes))
+                running = b.convert(
+                    b.unary("scan", changes) if lanes > 1 else changes, carried.type
+                )
+                place = self.total(b.add(x, 1))
+                before = _load(b, self.field, place, lanes)
+                _store(b, self.field, place, b.add(before, b.add(running, carried)))
+                b.repeat(
+                    again, b.add(x, lanes), b.add(carried, _spread(b, _last(b, running), lanes))
+                )
             state = done.params
-        return state[1]
 
-    def fill(self, first: Value, count: Value, value: Value, lanes: int) -> None:
-        b = self.b
-        values = _spread(b, b.convert(value, self.type), lanes)
+    def fill(self, column: Value, count: Value, value: Value, lanes: int) -> None:
+        b, values = self.b, _spread(self.b, value, lanes)
         with b.count(b.add(b.shr(count, lanes.bit_length() - 1), 1)) as group:
-            _store(b, self.field, element(b, first, b.mul(group, lanes), self.type), values)
+            _store(b, self.field, self.total(b.add(column, b.mul(group, lanes))), values)
 
 
 def _spread(b: ir.Builder, value: Value, lanes: int) -> Value:

@@ -1,12 +1,13 @@
 """Random bytes, and the instructions that make smooth or cellular noise."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from kvass.fl import limits
 from kvass.fl.canvas import Texture
-from kvass.fl.fusion.graph import Graph
+from kvass.fl.fusion.graph import Effort, Graph
 from kvass.fl.fusion.nodes import Node
 from kvass.fl.instructions.forms import canvas_of, kernel, paint, to_float
 from kvass.fl.language import numbers
@@ -82,13 +83,21 @@ def _blend(before: Byte, after: Byte, coordinate: np.int32, last: np.int32, step
     return cast(np.int32, mix(Float(before), Float(after), Float(coordinate & last) * step))
 
 
+def _short_blend(before: Byte, after: Byte, coordinate: np.int32, octave: np.int32) -> Byte:
+    """Up to the eighth octave, `_blend` never rounds, and its products fit 16 bits."""
+    weight = np.uint16(machine("shl", coordinate, 8 - octave) & 255)
+    return Byte((np.uint16(before) * (256 - weight) + np.uint16(after) * weight) >> 8)
+
+
 def _interpolated(graph: Graph, source: Node, octave: int) -> Node:
     """Each blend is computed only on the lattice of the axes that are still to come."""
     source = graph.settled(source)
-    pitch = graph.numbers(_blend, (1 << octave) - 1, 0.5**octave)
+    is_short = graph.effort is Effort.TAILORED and octave <= 8
+    blend: Callable[..., Byte] = _short_blend if is_short else _blend
+    pitch = graph.numbers(blend, *[octave] if is_short else [(1 << octave) - 1, 0.5**octave])
     for axis in (0, 2, 1) if graph.size.depth > 1 else (0, 1):
         corners = graph.corners(source, axis, octave)
-        source = graph.apply(_blend, *corners, graph.position[axis], *pitch)
+        source = graph.apply(blend, *corners, graph.position[axis], *pitch)
     return source
 
 
