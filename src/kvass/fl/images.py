@@ -75,8 +75,11 @@ def pixels_of(image: ImageLike) -> np.ndarray:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # we have a limit too
-            with Image.open(image) as opened:
+            # Given a name, Pillow maps the file, and then scrambles a rotated TIFF.
+            with open(image, "rb") as file, Image.open(file) as opened:
                 return _from_pillow(opened)
+    except Image.UnidentifiedImageError:
+        raise ImageError(f"cannot read the image {os.fspath(image)}: unknown format") from None
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         cause = getattr(error, "strerror", None) or error
         raise ImageError(f"cannot read the image {os.fspath(image)}: {cause}") from None
@@ -98,7 +101,7 @@ def _from_pillow(image: Image.Image) -> np.ndarray:
 def _from_array(array: np.ndarray) -> np.ndarray:
     shape = array.shape
     if array.ndim in (2, 3):
-        array = np.atleast_3d(array)[None]
+        array = array[None] if array.ndim == 3 else array[None, ..., None]
     if array.ndim != 4 or not 1 <= array.shape[3] <= 4:
         raise ImageError(
             f"an image is (height, width) or ([depth,] height, width, 1 to 4), not {shape}"

@@ -14,6 +14,7 @@ MOST_JUMPS = 5_000_000
 DEEPEST_RECURSION = 50_000
 """Functions that wait for another to end. One whose last instruction jumps does not wait."""
 MOST_OCTAVES = 30
-MOST_WFC_STATES = 1 << 27
+MOST_WFC_CELLS = 1 << 20
+MOST_WFC_STATES = 1 << 25
 """Cells times patterns."""
 MOST_WFC_ATTEMPTS = 100

@@ -187,7 +187,9 @@ def run(
     size: Sequence[int] | None = None,
     seed: int = 0,
     device: DeviceName = None,
+    fuse: bool = True,
     **options: Any,
 ) -> np.ndarray:
-    """`compile(script, **options)(image, size=size, seed=seed, device=device)`."""
-    return compile(script, device=device, **options)(image, size=size, seed=seed, device=device)
+    """Compiles `script` with the `options` of `compile`, and calls the program once."""
+    program = compile(script, device=device, **options)
+    return program(image, size=size, seed=seed, device=device, fuse=fuse)

@@ -1,40 +1,29 @@
 """Kernels whose items are long, few, and have their own loops over lanes: bands of a picture."""
 
-from concurrent.futures import wait
+import ctypes
 
 from kvass.backends.base import Kernel, LaunchRecord, Memory
 from kvass.backends.cpu import threads
+from kvass.backends.cpu.crew import crew
 from kvass.backends.cpu.tuning import Variant
-from kvass.ir import Function, Launch
+from kvass.ir import Function
+
+_BANDS_PER_ROUND = 16 * threads.COUNT
+"""Ctrl-C is noticed between rounds."""
 
 
 class BandKernel(Kernel):
     def __init__(self, item: Function, *, is_draft: bool) -> None:
         self.variant = Variant(item, 1, is_draft=is_draft)
         self.sites = self.variant.sites
+        self._address = ctypes.cast(self.variant.run, ctypes.c_void_p).value or 0  # type: ignore[arg-type]
 
     def run(self, memory: Memory, launch: LaunchRecord, count: int) -> None:
-        if count == 1:
-            self.run_alone(memory, launch, 0, 1)
-            return
-        bands = iter(range(count))  # `next` is atomic, so the workers can share it
-
-        def work(worker: int) -> None:
-            for band in bands:
-                if band < launch[Launch.lowest_failure]:
-                    self.variant.run(launch.place, worker, band, band + 1, 1)
-
-        others = range(1, min(memory.workers, count))
-        helpers = [threads.submit(lambda worker=worker: work(worker)) for worker in others]  # type: ignore[misc]
-        try:
-            work(0)
-            for helper in helpers:
-                if not helper.cancel():
-                    helper.result()
-        except BaseException:
-            launch[Launch.lowest_failure] = -1  # cancels every band
-            wait([helper for helper in helpers if not helper.cancel()])
-            raise
+        is_shared = count > 1 and memory.workers == threads.COUNT
+        for first in range(0, count, _BANDS_PER_ROUND):
+            stop = min(count, first + _BANDS_PER_ROUND)
+            if not (is_shared and crew().run(self._address, launch.place, first, stop)):
+                self.run_alone(memory, launch, first, stop)
 
     def run_alone(self, memory: Memory, launch: LaunchRecord, first: int, stop: int) -> None:
         self.variant.run(launch.place, 0, first, stop, 1)

@@ -27,6 +27,20 @@ def _machine(level: int) -> llvm.TargetMachine:
     )
 
 
+def load_module(text: str, *, level: int) -> llvm.ExecutionEngine:
+    machine = _machine(level)
+    module = llvm.parse_assembly(text, llvm.create_context())
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    options = llvm.create_pipeline_tuning_options(level)
+    options.loop_vectorization = options.slp_vectorization = False
+    passes = llvm.create_pass_builder(machine, options)
+    if level:
+        passes.getModulePassManager().run(module, passes)
+    engine = llvm.create_mcjit_compiler(module, machine)
+    engine.finalize_object()
+    return engine
+
+
 class NativeCode:
     """Owns the machine code, so it must outlive the functions that it hands out.
 
@@ -35,16 +49,7 @@ class NativeCode:
 
     def __init__(self, entries: Sequence[Function], *, level: int) -> None:
         self.text = emit(entries)
-        machine = _machine(level)
-        module = llvm.parse_assembly(self.text, llvm.create_context())
-        module.triple, module.data_layout = machine.triple, str(machine.target_data)
-        options = llvm.create_pipeline_tuning_options(level)
-        options.loop_vectorization = options.slp_vectorization = False
-        passes = llvm.create_pass_builder(machine, options)
-        if level:
-            passes.getModulePassManager().run(module, passes)
-        self._engine = llvm.create_mcjit_compiler(module, machine)
-        self._engine.finalize_object()
+        self._engine = load_module(self.text, level=level)
 
     def function(self, entry: Function, *, holds_gil: bool) -> Callable[..., None]:
         prototype = ctypes.PYFUNCTYPE if holds_gil else ctypes.CFUNCTYPE

@@ -17,9 +17,9 @@ from kvass.fl.fusion.recipe import Word
 from kvass.ir import Launch
 from kvass.ir.runtime import NO_FAILURE
 
-_WORTH_THREADS = 8_000_000
-_LONGEST_BAND = 200_000_000
-"""In operations on pixels. Ctrl-C waits for a band."""
+_SHORTEST_BAND = 400_000
+_LONGEST_BAND = 100_000_000
+"""In operations on pixels."""
 _STAGGER = 320
 """Between blocks, so that those of a round size do not all use the same cache sets."""
 _LEAST_HEAP = 1 << 20
@@ -46,11 +46,10 @@ class Pass:
 
     def rows_per_band(self, workers: int) -> int:
         work = self.columns * self.rows * self.kernels.size
-        if work < _WORTH_THREADS:
-            return self.rows
         # A band first sums the rows of its first window, so it should be much higher than that.
         wanted = max(4 * workers, work // _LONGEST_BAND)
         bands = max(workers, min(wanted, self.rows // (8 * self.window_height or 1)))
+        bands = max(1, min(bands - bands % workers, work // _SHORTEST_BAND))
         return -(-self.rows // bands)
 
 

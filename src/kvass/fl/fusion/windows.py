@@ -12,7 +12,7 @@ from kvass.fl.fusion.recipe import Slide, Term, Word, argument, element, field, 
 from kvass.ir import I64, U32, U64, Value
 
 _SPARE_ELEMENTS = 48
-"""Lanes may write this far past the last total."""
+"""For alignment, and since lanes write past the last total."""
 _WIDEST_SUM = 8
 
 Reader = Callable[[Value, int], Value]
@@ -34,7 +34,9 @@ class Window:
         self.width = argument(b, arguments, Word.COLUMNS)
         self.height = argument(b, arguments, Word.ROWS_PER_SLICE)
         size = b.add(b.mul(self.width, scratch_size(1) - scratch_size(0)), scratch_size(0))
-        self.totals = element(b, b.add(scratch, b.mul(size, number)), self.left, self.type)
+        unaligned = element(b, b.add(scratch, b.mul(size, number)), self.left, self.type)
+        # Lanes are stored from entry 1 on, which therefore starts a cache line.
+        self.totals = b.add(b.and_(unaligned, -64), 128 - self.type.size)
         self.field = field("scratch", self.type)
         # Within one group of lanes, sums of bytes fit 16 bits, so twice as many fit a register.
         self.narrow = ir.I16 if self.source.type in (ir.U8, U32) else self.type

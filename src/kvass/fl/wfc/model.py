@@ -33,10 +33,12 @@ class Model:
         """The last columns and rows, whose windows would stick out, have no cells."""
         if min(settings.width, settings.height) <= self.margin:
             raise Mistake("w and h must be at least N, unless the output wraps")
-        if settings.width * settings.height * len(self.weights) > limits.MOST_WFC_STATES:
+        cells = settings.width * settings.height
+        if cells > limits.MOST_WFC_CELLS or cells * len(self.weights) > limits.MOST_WFC_STATES:
             raise Mistake(
                 f"{settings.width}x{settings.height} cells with {len(self.weights):,} patterns "
-                f"each are more than the limit of {limits.MOST_WFC_STATES:,} in all"
+                f"each are too many: the limit is {limits.MOST_WFC_CELLS:,} cells, and "
+                f"{limits.MOST_WFC_STATES:,} patterns in all"
             )
 
     def solve(self, seed: int) -> np.ndarray:
