@@ -1,4 +1,4 @@
-"""The instructions against the specification's formulas in NumPy, on what the original got wrong."""
+"""The instructions against their formulas in NumPy, where the original gave no sound picture."""
 
 import itertools
 
@@ -57,7 +57,8 @@ def test_extreme_operands_follow_wrap_and_sat(name, formula, everywhere):
 @pytest.mark.parametrize("name", ["Set", "Add", "Sub", "Mul", "Min", "Max"])
 def test_cheaper_formulas_hold_for_every_pair_of_bytes(name):
     pairs = np.dstack([*np.indices((256, 256), np.uint8)] * 2)
-    text = f"Main:; setactive 0 1; {name}_t Swap; setactive 2 3; {name}_c_t Swap; Swap:; Set_t in; arrange 1 2 3 0"
+    text = f"Main:; setactive 0 1; {name}_t Swap; setactive 2 3; "
+    text += f"{name}_c_t Swap; Swap:; Set_t in; arrange 1 2 3 0"
     assert (render(text, pairs) == render(text, pairs, fuse=False)).all()
 
 

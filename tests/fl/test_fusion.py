@@ -100,7 +100,8 @@ def test_dead_channels_and_repeated_work_drop_out(launched):
 
 
 def test_new_numbers_and_sizes_need_no_new_kernel(launched):
-    text = "Main:; Mul_v {0}; Add_v {1}; Flip; circle {0} {1} 0.3 1; blur_xy in {2}; Add_t N; smooth {2}"
+    text = "Main:; Mul_v {0}; Add_v {1}; Flip; circle {0} {1} 0.3 1; "
+    text += "blur_xy in {2}; Add_t N; smooth {2}"
     text += "; N:; rnd; gradient_v {0} {1}"
     render(text.format(0.3, 0.7, 2), noise(9, 11))
     first = [each.kernels for each in launched]
@@ -130,7 +131,8 @@ def test_a_kept_plan_serves_other_images_and_prints_again(each_device):
 
 def test_rows_that_repeat_are_right_across_bands_and_slices(monkeypatch):
     monkeypatch.setattr(kernels, "_WORTH_OPTIMISING", 0)
-    text = "Main:; gradient_v 0 1; Max_t A; Max_t B; A:; rect 0.1 0.2 0.5 0.3 0.9; B:; box 0.4 0.4 0.5 0.3 0.6 1 1"
+    text = "Main:; gradient_v 0 1; Max_t A; Max_t B; "
+    text += "A:; rect 0.1 0.2 0.5 0.3 0.9; B:; box 0.4 0.4 0.5 0.3 0.6 1 1"
     size = (203, 301, 4)
     assert (render(text, size=size) == render(text, size=size, fuse=False)).all()
 
@@ -149,7 +151,8 @@ def test_memory_does_not_grow_with_the_length_of_a_script():
 
 
 def test_the_rounds_of_a_long_loop_share_their_kernels(launched):
-    text = "Main:; gdef i 0; jmp Loop; Loop:; setactive 1; circle i 0.5 0.2 0.1; inc i 0.002; blt i 1 Loop"
+    text = "Main:; gdef i 0; jmp Loop; Loop:; setactive 1; "
+    text += "circle i 0.5 0.2 0.1; inc i 0.002; blt i 1 Loop"
     picture = render(text, size=(16, 16))
     assert len(launched) > 5
     assert len({each.kernels for each in launched}) <= 3

@@ -39,12 +39,14 @@ def test_overflow_is_an_error(lines):
 
 
 def test_white_space_and_colons():
-    source = "\ufeff--define\ttexture  t :\tempty \r\nMain\t :  \r\n\tprint\ttime: 1.0 t Main2 : x\r\nMain2:\r\n"
+    source = "\ufeff--define\ttexture  t :\tempty \r\n"
+    source += "Main\t :  \r\n\tprint\ttime: 1.0 t Main2 : x\r\nMain2:\r\n"
     assert printed(source) == ["time: 1.0 t Main2 : x"]
 
 
 def test_arrays_and_options_may_stand_anywhere():
-    text = "Main:; arrset a 1 7; --define array a: empty 2; --set Import.NoImport:true; print a[1] a[i]"
+    text = "Main:; arrset a 1 7; --define array a: empty 2; "
+    text += "--set Import.NoImport:true; print a[1] a[i]"
     assert printed(text) == ["7 0"]
 
 
@@ -72,7 +74,10 @@ def test_arrange_takes_variables():
 def test_paths_are_relative_to_the_script_and_then_to_the_working_directory(tmp_path, monkeypatch):
     write(
         tmp_path,
-        in__main_fl='--define texture a: "a b.png"; --define texture b: "b.png"; Main:; Set_t a; setactive 3; Set_t b',
+        in__main_fl=(
+            '--define texture a: "a b.png"; --define texture b: "b.png"; '
+            "Main:; Set_t a; setactive 3; Set_t b"
+        ),
     )
     a, b = noise(3, 4), noise(3, 4, seed=1)
     for name, image in [("in/a b.png", a), ("a b.png", b), ("b.png", b)]:
@@ -214,7 +219,8 @@ def test_deep_recursion_unwinds():
 
 
 def test_randomness_follows_the_seed_on_every_device(each_device):
-    text = "--define texture t: urnd; --define array a: rnd 3; Main:; rnd; setactive 0; Set_t t; setactive 1; Add_v a[2]; urnd t"
+    text = "--define texture t: urnd; --define array a: rnd 3; "
+    text += "Main:; rnd; setactive 0; Set_t t; setactive 1; Add_v a[2]; urnd t"
     first, other = (render(text, size=(64, 64), seed=seed) for seed in (-5, 5))
     assert (first == render(text, size=(64, 64), seed=-5, device="cpu")).all()
     assert (first == other).mean() < 0.01

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from kvass.errors import Error
 from kvass.fl import limits
@@ -78,7 +78,7 @@ def pixels_of(image: ImageLike) -> np.ndarray:
             # Given a name, Pillow maps the file, and then scrambles a rotated TIFF.
             with open(image, "rb") as file, Image.open(file) as opened:
                 return _from_pillow(opened)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ImageError(f"cannot read the image {os.fspath(image)}: unknown format") from None
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         cause = getattr(error, "strerror", None) or error

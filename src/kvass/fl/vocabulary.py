@@ -8,7 +8,8 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from kvass.library.intrinsics import byte_at, cast, truncate32
+from kvass.fl.primitives import byte_at, truncate32
+from kvass.library.intrinsics import cast
 
 T = TypeVar("T", np.int32, np.float32)
 

@@ -47,16 +47,6 @@ def reinterpret(cls: type[T], number: Any) -> T:
 
 
 @_primitive
-def byte_at(place: Any) -> Any:
-    """The np.uint8 at an np.int64 place in memory that the kernel does not write. No checks."""
-
-
-@_primitive
-def truncate32(number: Any) -> Any:
-    """An np.float32 as an np.int32, or the least np.int32 if it does not fit."""
-
-
-@_primitive
 def is_constant(value: object) -> bool:
     """Whether the value is known while compiling."""
 

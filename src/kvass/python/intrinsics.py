@@ -56,14 +56,6 @@ def reinterpret(cx: Context, cls: Value, number: Value) -> Value:
     return Value(type, [cx.b.bitcast(number.leaf, values.machine_type(type))])
 
 
-def byte_at(cx: Context, place: Value) -> Value:
-    return arrays.load_number(cx.b, np.dtype(np.uint8), place.leaf)
-
-
-def truncate32(cx: Context, number: Value) -> Value:
-    return Value(t.Scalar(np.int32), [cx.b.compute("truncate32", ir.I32, number.leaf)])
-
-
 def is_constant(cx: Context, value: Value) -> Value:
     return values.boolean(all(isinstance(leaf, ir.Constant) for leaf in value.leaves))
 

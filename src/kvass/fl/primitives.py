@@ -1,0 +1,32 @@
+"""Two operations that formulas need, and that the front end lowers directly."""
+
+from typing import Any
+
+import numpy as np
+
+from kvass import ir
+from kvass.python import arrays, natives
+from kvass.python import types as t
+from kvass.python.context import Context
+from kvass.python.values import Value
+
+
+def byte_at(place: np.int64) -> Any:
+    """The np.uint8 at a place that the kernel does not write. There are no checks."""
+    raise TypeError("textures and arrays can only be sampled inside an instruction")
+
+
+def truncate32(number: np.float32) -> np.int32:
+    """Truncated, or the least np.int32 if it does not fit."""
+    return np.int32(number if abs(number) < 2.0**31 else -(2.0**31))
+
+
+def _lower_byte_at(cx: Context, place: Value) -> Value:
+    return arrays.load_number(cx.b, np.dtype(np.uint8), place.leaf)
+
+
+def _lower_truncate32(cx: Context, number: Value) -> Value:
+    return Value(t.Scalar(np.int32), [cx.b.compute("truncate32", ir.I32, number.leaf)])
+
+
+natives._table().update({id(byte_at): _lower_byte_at, id(truncate32): _lower_truncate32})
