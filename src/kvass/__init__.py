@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from kvass.errors import CompileError, DeviceError, Error, FormatError, RaceError
 
 if TYPE_CHECKING:
-    from kvass import fl
     from kvass.backends import devices
     from kvass.launch.api import map, resident
     from kvass.launch.explanation import explain
@@ -22,7 +21,6 @@ __all__ = [
     "RaceError",
     "devices",
     "explain",
-    "fl",
     "map",
     "resident",
 ]
@@ -36,8 +34,6 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    if name == "fl":
-        return importlib.import_module("kvass.fl")
     if name not in _HOMES:
         raise AttributeError(f"module 'kvass' has no attribute {name!r}")
     value = globals()[name] = getattr(importlib.import_module(f"kvass.{_HOMES[name]}"), name)

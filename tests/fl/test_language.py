@@ -196,8 +196,9 @@ def test_cycles_of_files_are_refused(tmp_path, files):
 def test_runaways_are_refused(monkeypatch):
     assert "never ends" in refusal("Main:; jmp F; F:; Flip; Add_t G; G:; jmp F")
     assert "nest more than" in refusal("Main:; jmp F; F:; blt 0 1 F; rnd", size=(2048, 2048))
-    monkeypatch.setattr(limits, "MOST_JUMPS", 20_000)
-    assert "limit of 20,000" in refusal("Main:; jmp F; F:; Flip; blt 0 1 F")
+    monkeypatch.setattr(limits, "MOST_ROUNDS", 20_000)
+    assert "20,000 rounds" in refusal("Main:; gdef i 0; jmp F; F:; Flip; dec i; blt i 1 F")
+    assert "change no variable" in refusal("Main:; gdef i 0; jmp F; F:; Flip; blt i 1 F")
 
 
 def test_a_long_loop_runs_in_constant_space():

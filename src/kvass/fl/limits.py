@@ -9,7 +9,9 @@ MOST_FILES = 1_000
 """The includes of one script, and the external scripts of one program."""
 DEEPEST_NESTING = 32
 """Of includes, external scripts, parentheses and brackets."""
-MOST_JUMPS = 5_000_000
+MOST_ROUNDS = 2_000_000
+"""Of one loop."""
+MOST_JUMPS = 10_000_000
 """Jumps, taken branches and calls, in one run."""
 DEEPEST_RECURSION = 50_000
 """Functions that wait for another to end. One whose last instruction jumps does not wait."""

@@ -1,25 +1,43 @@
 """Runs a script's variables, branches and calls on the host. Pixels are left to a canvas."""
 
+import copy
 import random
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from decimal import Decimal
-from typing import Any
+from functools import partial
+from itertools import repeat
+from typing import Any, NamedTuple
 
 from kvass.fl import limits
 from kvass.fl.canvas import Canvas, Texture
-from kvass.fl.errors import Mistake, Problem, ScriptError, suggestion
+from kvass.fl.errors import Mistake, Place, Problem, ScriptError, suggestion
 from kvass.fl.language import analysis, numbers, syntax
-from kvass.fl.language.syntax import Function, Script, ScriptDefinition, Statement, Variable
+from kvass.fl.language.syntax import Function, Script, ScriptDefinition, Variable
 from kvass.fl.table import Kind
 
 ALL_CHANNELS = (0, 1, 2, 3)
 
 _JUMPS_BEFORE_REHEARSAL = 500
+_WATCHED_ROUNDS = frozenset(range(10_000, 10_016))
+"""A loop that is back in the same state within these is refused there and then."""
 
 Routine = Function | ScriptDefinition
 Variables = dict[str, Decimal]
 Activation = Iterator["Activation"]
 """A running function. It yields each function that it must wait for, so no Python stack grows."""
+
+
+class _Step(NamedTuple):
+    """A statement, with all that can be decided before it runs."""
+
+    place: Place
+    run: Callable[..., Routine | None]
+    readers: list[Any]
+    """For each argument, a function that gives its value, or else the routine to call."""
+    has_calls: bool
+    paints: bool
+    is_last: bool
 
 
 class Instance:
@@ -29,7 +47,7 @@ class Instance:
         self.script = script
         self.buffers: dict[syntax.Definition, Any] = {script.input: input}
         self.globals: Variables = {}
-        self.locals: dict[Function, Variables] = {}
+        self.locals: dict[Function, Variables] = defaultdict(dict)
 
 
 class Machine:
@@ -50,13 +68,14 @@ class Machine:
         self.mask: tuple[int, ...] = ALL_CHANNELS
         self.locals: Variables = {}
         self._jumps = 0
+        self._steps: dict[Function, list[_Step]] = {}
         self._endless: dict[Script, set[Function]] = {}
         self._once: dict[Routine, Texture | None] = {}
 
     def run(self, script: Script, input: Texture) -> Texture:
         self.active, self.instance = input, Instance(script, input)
         assert script.main
-        self._statement_place = script.main.place
+        self._place = script.main.place
         stack = [self._activate(script.main)]
         try:
             while stack:
@@ -70,55 +89,82 @@ class Machine:
                         "no depth if its branch is the last instruction of its function"
                     )
         except Mistake as mistake:
-            place = mistake.place or self._statement_place
+            place = mistake.place or self._place
             raise ScriptError([Problem(place, mistake.message)]) from mistake.__cause__
         return self.active
 
     def _activate(self, routine: Routine | None) -> Activation:
-        instance, paints = self.instance, self.canvas.paints
+        instance, rounds, before = self.instance, 0, None
         while routine:
             if isinstance(routine, ScriptDefinition):
                 assert routine.script and routine.script.main
                 instance, routine = Instance(routine.script, self.active), routine.script.main
-            self._enter(instance.script, routine)
-            variables, body, routine = instance.locals.setdefault(routine, {}), routine.body, None
-            for statement in body:
-                arguments: list[Any] = []
-                for argument in statement.arguments:
-                    self.instance, self.locals = instance, variables
-                    operand, kind = argument.operand, argument.parameter.kind
-                    if kind is Kind.PICTURE and isinstance(operand, Routine):
-                        self._statement_place = argument.place
-                        yield from self._call(operand, arguments)
-                    else:
-                        arguments.append(self._evaluate(argument))
-                self.instance, self.locals = instance, variables
-                if not paints and statement.instruction.paints:
-                    continue
-                routine = self._execute(statement, arguments)
-                if routine and statement is not body[-1]:
+            rounds, self._jumps = rounds + 1, self._jumps + 1
+            if rounds in _WATCHED_ROUNDS and not self.canvas.paints:
+                before = self._refuse_repetition(routine, instance, before)
+            if self._jumps == _JUMPS_BEFORE_REHEARSAL:
+                self._rehearse()
+            if rounds > limits.MOST_ROUNDS or self._jumps > limits.MOST_JUMPS:
+                raise Mistake(
+                    f"this seems never to end: the limits are {limits.MOST_ROUNDS:,} rounds for "
+                    f"one loop, and {limits.MOST_JUMPS:,} jumps and calls in all"
+                )
+            steps = self._steps.get(routine) or self._prepare(instance.script, routine)
+            self.instance = instance
+            self.locals = variables = instance.locals[routine]
+            routine = None
+            for place, run, readers, has_calls, paints, is_last in steps:
+                if has_calls:
+                    arguments: list[Any] = []
+                    self._place = place
+                    for reader in readers:
+                        if callable(reader):
+                            arguments.append(reader())
+                        else:
+                            yield from self._call(reader, arguments)
+                            self.instance, self.locals = instance, variables
+                    self._place = place
+                else:
+                    self._place, arguments = place, [reader() for reader in readers]
+                routine = run(self, *arguments)
+                if paints or routine:
+                    self.canvas.bound(self.active, at_jump=not paints)
+                if routine and not is_last:
                     yield self._activate(routine)
-                    routine = None
+                    self.instance, self.locals, routine = instance, variables, None
 
-    def _execute(self, statement: Statement, arguments: list[Any]) -> Routine | None:
-        self._statement_place = statement.place
-        target: Routine | None = statement.instruction.run(self, *arguments)
-        if statement.instruction.paints or target:
-            self.canvas.bound(self.active, at_jump=bool(target))
-        return target
+    def _refuse_repetition(self, function: Function, instance: Instance, before: Any) -> Any:
+        """Returns the state to compare the next round with."""
+        arrays = [each for each in instance.buffers.values() if isinstance(each, bytearray)]
+        state = (
+            function,
+            self.random.getstate(),
+            instance.globals,
+            [*instance.locals.values()],
+            arrays,
+        )
+        if state == before:
+            raise Mistake("this loop never ends, since its rounds change no variable")
+        return before or (*state[:2], *copy.deepcopy(state[2:]))
 
-    def _enter(self, script: Script, function: Function) -> None:
-        self._jumps += 1
-        if self._jumps == _JUMPS_BEFORE_REHEARSAL:
-            self._rehearse()
-        if self._jumps > limits.MOST_JUMPS:
-            raise Mistake(f"this is past the limit of {limits.MOST_JUMPS:,} jumps and calls")
+    def _prepare(self, script: Script, function: Function) -> list[_Step]:
         if script not in self._endless:
             self._endless[script] = analysis.endless_functions(script)
         if function in self._endless[script] and function is not script.main:
             raise Mistake(
                 f"{function.name} never ends: it leads to a recursion that no branch can stop"
             )
+        steps = self._steps[function] = []
+        for instruction, arguments, place in function.body:
+            readers = list(map(self._reader, arguments))
+            is_skipped = instruction.paints and not self.canvas.paints
+            run = (lambda *_: None) if is_skipped else instruction.run
+            has_calls, is_last = (
+                not all(map(callable, readers)),
+                len(steps) + 1 == len(function.body),
+            )
+            steps.append(_Step(place, run, readers, has_calls, instruction.paints, is_last))
+        return steps
 
     def _call(self, routine: Routine, results: list[Any]) -> Activation:
         if known := self._once.get(routine):
@@ -134,31 +180,33 @@ class Machine:
         results.append(self.active)
         self.active, self.mask = saved
 
-    def _evaluate(self, argument: syntax.Argument) -> Any:
+    def _reader(self, argument: syntax.Argument) -> Callable[[], Any] | Routine:
         operand, parameter, text, place = argument
-        kind = parameter.kind
-        if kind is Kind.VARIABLE:
-            return text
-        if kind is Kind.TARGET:
+        kind, convert = parameter.kind, parameter.convert or (lambda number: number)
+        if kind is Kind.PICTURE and isinstance(operand, Routine):
             return operand
-        if isinstance(operand, syntax.Definition):
-            return text if kind is Kind.ANYTHING else self.buffer(operand)
-        try:
-            number = self._number(operand)
-            if number is None:
-                number = self._undefined(argument)
-            elif parameter.truncates_variables and isinstance(operand, Variable):
-                number = Decimal(int(number))
-            return parameter.convert(number) if parameter.convert else number
-        except Mistake as mistake:
-            raise Mistake(mistake.message, place) from None
+        if isinstance(operand, syntax.Definition) or kind is Kind.VARIABLE:
+            if kind in (Kind.PICTURE, Kind.BUFFER, Kind.ARRAY):
+                assert isinstance(operand, syntax.Definition)
+                return partial(self.buffer, operand)
+            return repeat(operand if kind is Kind.TARGET else text).__next__
+        if isinstance(operand, Decimal):
+            return repeat(convert(operand)).__next__
+        undefined = text if kind is Kind.ANYTHING else parameter.undefined
+        truncates = parameter.truncates_variables and isinstance(operand, Variable)
 
-    def _undefined(self, argument: syntax.Argument) -> Any:
-        if argument.parameter.kind is Kind.ANYTHING:
-            return argument.text
-        if argument.parameter.undefined is None:
-            raise self.no_variable(argument.text)
-        return argument.parameter.undefined
+        def read() -> Any:
+            try:
+                number = self._number(operand)
+                if number is not None:
+                    return convert(Decimal(int(number)) if truncates else number)
+                if undefined is None:
+                    raise self.no_variable(text)
+                return undefined
+            except Mistake as mistake:
+                raise Mistake(mistake.message, place) from None
+
+        return read
 
     def no_variable(self, name: str) -> Mistake:
         hint = suggestion(name, [*self.locals, *self.instance.globals])
