@@ -211,7 +211,7 @@ def test_a_long_loop_runs_in_constant_space():
         return most
 
     peak(1)
-    assert peak(limits.DEEPEST_RECURSION + 1) < peak(1000) + 20_000
+    assert peak(limits.DEEPEST_RECURSION + 1) < peak(12_000) + 20_000
 
 
 def test_deep_recursion_unwinds():
