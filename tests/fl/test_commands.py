@@ -1,5 +1,7 @@
 """`kvass run` and `kvass check`, and the documents that come from the code."""
 
+import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -97,3 +99,17 @@ def test_examples(script):
 
 def test_the_instruction_reference_is_current():
     assert (ROOT / "docs/fl-instructions.md").read_text(encoding="utf-8") == reference.page()
+
+
+def test_the_manuals_examples_run(kvass, tmp_path):
+    blocks = re.findall(r"```(\w*)\n(.*?)```", (ROOT / "docs/fl.md").read_text("utf-8"), re.DOTALL)
+    vignette, dots = (code for language, code in blocks if not language and "Main:" in code)
+    python = "\n".join(code for language, code in blocks if language == "python")
+    write(tmp_path, vignette_fl=vignette, dots_fl=dots, manual_py=python)
+    Image.fromarray(noise(6, 8)[..., :3]).save("photo.jpg")
+    assert kvass("run vignette.fl -i photo.jpg -o result.png").exit_code == 0
+    assert fl.run("dots.fl", size=(10, 2))[1, :, 0].tolist() == [0, 255] * 5
+    names = runpy.run_path(str(tmp_path / "manual.py"))
+    assert np.array_equal(names["pixels"], Image.open("result.png"))
+    assert names["volume"].shape == (16, 64, 64, 4)
+    assert names["sheared"].shape == (6, 8, 4)

@@ -14,15 +14,6 @@ GAIN = 0.5
 LEVELS = [0.0, 0.5, 1.0]
 
 
-@pytest.fixture(autouse=True)
-def restore_the_table():
-    before = dict(table.INSTRUCTIONS)
-    yield
-    table.INSTRUCTIONS.clear()
-    table.INSTRUCTIONS.update(before)
-    table.CHECKS.clear()
-
-
 def test_a_formula_gives_a_family_that_fuses(everywhere):
     @fl.instruction
     def Screen(u, a):

@@ -34,7 +34,7 @@ def fractions(shape):
 
 
 def test_there_are_169_instructions():
-    assert sum(each.group != "Registered by users" for each in instructions.table().values()) == 169
+    assert len(instructions.table()) == 169
 
 
 def test_unit_is_the_exact_quotient():
