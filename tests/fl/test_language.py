@@ -1,6 +1,8 @@
 """The rules of the language, and above all those where the original crashed or lost something."""
 
+import random
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -238,3 +240,25 @@ def test_random_arrays_follow_the_mask():
     text = "--define array a: urnd 6; Main:; setactive 1; rnd a; print a[0] a[1] a[2] a[3] a[4]"
     a = printed(text)[0].split()
     assert a[0] == a[2] == a[3] not in (a[1], a[4])
+
+
+def test_a_file_of_nonsense_is_not_read_to_its_end():
+    found = problems("Main:; " + "lorem ipsum; " * 50_000)
+    assert found[-2].message == "stopped after 1,000 errors"
+
+
+def test_damaged_scripts_run_or_get_a_script_error(monkeypatch):
+    monkeypatch.chdir(Path(__file__).parent / "conformance")
+    monkeypatch.setattr(limits, "MOST_ROUNDS", 1000)
+    texts = [path.read_text("utf-8") for path in sorted(Path().glob("*.fl"))]
+    splinters = [*'~[]:#"()!.-\t\n 0\x00²', "__", "--set ", "--define ", "~if ", "in", "9" * 40]
+    chance, refused = random.Random(0), 0
+    for _ in range(2000):
+        text = chance.choice(texts)
+        at = chance.randrange(len(text))
+        text = text[:at] + chance.choice(splinters) + text[at + chance.randrange(4) :]
+        try:
+            fl.compile(source=text).rehearse()
+        except fl.ScriptError as error:
+            refused += ": error: " in str(error)
+    assert 1000 < refused < 2000

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from kvass.errors import Error
 
 _WIDEST_QUOTE = 160
-_MOST_SHOWN = 100
+_MOST_ERRORS = 1000
 
 
 class Place(NamedTuple):
@@ -45,9 +45,7 @@ class ScriptError(Error):
         self.problems = list(problems)
 
     def __str__(self) -> str:
-        hidden = len(self.problems) - _MOST_SHOWN
-        shown = [str(problem) for problem in self.problems[:_MOST_SHOWN]]
-        return "\n".join([*shown, f"and {hidden} more errors"] if hidden > 0 else shown)
+        return "\n".join(map(str, self.problems))
 
 
 class Mistake(Exception):
@@ -63,9 +61,14 @@ class Report:
 
     def __init__(self) -> None:
         self._problems: dict[Problem, None] = {}
+        self._errors = 0
 
     def error(self, place: Place, message: str) -> None:
         self._problems[Problem(place, message)] = None
+        self._errors += 1
+        if self._errors == _MOST_ERRORS:  # this is no script, and each suggestion takes time
+            self._problems[Problem(place, f"stopped after {_MOST_ERRORS:,} errors")] = None
+            self.finish()
 
     def warn(self, place: Place, message: str) -> None:
         self._problems[Problem(place, message, "warning")] = None

@@ -29,4 +29,5 @@ def _lower_truncate32(cx: Context, number: Value) -> Value:
     return Value(t.Scalar(np.int32), [cx.b.compute("truncate32", ir.I32, number.leaf)])
 
 
-natives._table().update({id(byte_at): _lower_byte_at, id(truncate32): _lower_truncate32})
+natives.register(byte_at, _lower_byte_at)
+natives.register(truncate32, _lower_truncate32)

@@ -43,6 +43,11 @@ _UFUNCS |= {name: name for name in "sin cos tan sinh cosh tanh cbrt".split()}
 _UFUNCS |= {f"arc{name}": f"a{name}" for name in "sin cos tan tan2 sinh cosh tanh".split()}
 
 
+def register(live: Callable[..., Any], native: Native) -> None:
+    """For the primitives of another front end."""
+    _table()[id(live)] = native
+
+
 def find(live: Any) -> Native | None:
     if isinstance(live, type) and issubclass(live, np.generic) and t.is_number_class(live):
         return lambda cx, value: to_numpy(cx, live, value)

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from kvass.fl.errors import Mistake
 
-PLAIN = re.compile(r"\d+\.?\d*|\.\d+", re.ASCII)
+PLAIN = re.compile(r"\d+(?:\.\d*)?|\.\d+", re.ASCII)
 SIGNED = re.compile(rf"[-+]?({PLAIN.pattern})([eE][-+]?\d+)?", re.ASCII)
 """A name that a script defines takes precedence over these forms."""
 

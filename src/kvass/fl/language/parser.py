@@ -17,7 +17,7 @@ from kvass.fl.table import Instruction
 PLATFORM = {"win32": "WIN", "darwin": "OSX"}.get(sys.platform, "LINUX")
 
 _HEADER = re.compile(r"\s*(?!print\s+:\s*\S)([^\s:]+)\s*:")
-_OPTION = re.compile(r"\s*--set\s+([^\s:]+)\s*:\s*(.*?)\s*")
+_OPTION = re.compile(r"\s*--set\s+([^\s:]+)\s*:\s*(.*)")
 _PLAIN_WORD, _QUOTABLE_WORD = re.compile(r"\S+"), re.compile(r'"[^"]*"?|\S+')
 _RESERVED = {"in", "current", "Main", "--set", *(f"~{name}" for name in DIRECTIVES)}
 _KINDS = ("texture", "array", "script")
@@ -134,7 +134,7 @@ class _Reader:
             self.report.error(place, f"'{name}' is already defined, at {where}")
 
     def option(self, place: Place, code: str) -> None:
-        if not (option := _OPTION.fullmatch(code)):
+        if not (option := _OPTION.fullmatch(code.rstrip())):
             raise Mistake("write this as: --set NAME:VALUE")
         name, value = option.groups()
         if name not in (_ONLY_IMPORT, _NO_IMPORT):
