@@ -10,7 +10,7 @@ from kvass.errors import CompileError, DeviceError, Error, FormatError, RaceErro
 
 if TYPE_CHECKING:
     from kvass.backends import devices
-    from kvass.launch.api import map, resident
+    from kvass.launch.api import map, reduce, resident
     from kvass.launch.explanation import explain
 
 __all__ = [
@@ -22,12 +22,14 @@ __all__ = [
     "devices",
     "explain",
     "map",
+    "reduce",
     "resident",
 ]
 
 _HOMES = {
     "devices": "backends",
     "map": "launch.api",
+    "reduce": "launch.api",
     "resident": "launch.api",
     "explain": "launch.explanation",
 }

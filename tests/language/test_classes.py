@@ -252,6 +252,8 @@ def test_named_tuples():
     def use(pair):
         left, right = pair
         return (
+            pair._replace(left=right),
+            pair._asdict(),
             pair.flipped(),
             Pair(left),
             Triple(*pair, c=pair[-1]).c,

@@ -2,6 +2,7 @@ import cmath
 import itertools
 import math
 import random
+import sys
 
 import pytest
 from oracle import FLOATS, check, check_each
@@ -124,6 +125,10 @@ def test_complex_arithmetic():
         itertools.product(COMPLEXES[:4], [*COMPLEXES[:4], 3, -2]),
         1e-13,
     )
+
+
+def test_float_info():
+    check(lambda x: (x < sys.float_info.epsilon, sys.float_info.max), [0.0, 1.0])
 
 
 def test_cmath():

@@ -8,6 +8,8 @@ from typing import NamedTuple
 import pytest
 from oracle import FLOATS, HUGE_INTS, check, check_each
 
+import kvass
+
 pytestmark = pytest.mark.usefixtures("everywhere")
 
 WORDS = [
@@ -145,6 +147,18 @@ class Card:
 class Loud:
     def __str__(self):
         return "LOUD"
+
+
+def test_print_gives_its_lines_in_item_order(capsys):
+    def chat(n):
+        for i in range(n % 3):
+            print("item", n, i / 2, sep=": ")
+        print(end="." * (n == 7))
+
+    list(map(chat, range(40)))
+    expected = capsys.readouterr().out
+    kvass.map(chat, range(40))
+    assert capsys.readouterr().out == expected
 
 
 def test_interpolation():

@@ -54,9 +54,10 @@ class Copier:
                     partial(self._copy_column, kernel, position),
                 )
             if kernel.signature.out is None:
-                self._define(
-                    self.common, f"make_results_{index}", 3, partial(self._make_results, kernel)
-                )
+                make = partial(self._make_list, kernel, kernel.results)
+                self._define(self.common, f"make_results_{index}", 3, make)
+            make = partial(self._make_list, kernel, kernel.printed)
+            self._define(self.rare, f"make_printed_{index}", 3, make)
         self._define(self.common, "write_back", 1, self._write_back)
         self._define(self.rare, "make_exception", 2, self._make_exception)
         if resident:
@@ -90,7 +91,7 @@ class Copier:
             roots = Value(t.Ref(captures.roots), [b.alloc(captures.roots.layout)])
             b.store(ir.Launch.arguments, launch, arguments := b.alloc(Arguments.layout))
             b.store(Arguments.roots, arguments, roots.leaf)
-            for slot in sorted(self._literals):
+            for slot in sorted(self._literals & captures.getters.keys()):
                 live = self.constants.get(b, captures.getters[slot]())
                 Reader(cx, self).copy_into(roots, slot, live, Way(ALL_OWN, NO))
 
@@ -267,17 +268,23 @@ class Copier:
         ledger.write(cx.b, State.cursor, first)
         self.drain_out(cx)
 
-    def _make_results(
-        self, kernel: Kernel, cx: Context, place: ir.Value, count: ir.Value, holder: ir.Value
+    def _make_list(
+        self,
+        kernel: Kernel,
+        buffer: Shape,
+        cx: Context,
+        place: ir.Value,
+        count: ir.Value,
+        holder: ir.Value,
     ) -> None:
-        """Appends the list of results to `holder`."""
+        """Appends a list of the buffer's items to `holder`."""
         b = cx.b
         b.trace = kernel.defined_at
         results = py.new(b, "PyList_New", count)
         py.checked(b, "PyList_Append", holder, results)
         py.decref(b, results)
         Writer(cx, self, keeps_numpy=False).fill_items(
-            py.list_items(b, results), Value(t.Ref(kernel.results), [place]), count
+            py.list_items(b, results), Value(t.Ref(buffer), [place]), count
         )
 
     def _make_exception(self, cx: Context, place: ir.Value, reason: ir.Value) -> None:
@@ -303,7 +310,7 @@ class Copier:
             if spec.needs_launch_at is not None:
                 raise Refusal(
                     "the keys of one of the host's dicts or sets have a __hash__ or __eq__ that "
-                    "uses other objects, or raises",
+                    "uses other objects",
                     "Store what is compared in an attribute, or use tuples as keys.",
                 ).error(callers + spec.needs_launch_at)
 
@@ -312,7 +319,11 @@ class Copier:
         pending = [
             cell.type
             for kernel in self.kernels
-            for cell in (*kernel.written_cells(), *kernel.results.cells.values())
+            for cell in (
+                *kernel.written_cells(),
+                *kernel.results.cells.values(),
+                *kernel.printed.cells.values(),
+            )
         ]
         seen: set[Shape] = set()
         while pending:

@@ -168,11 +168,11 @@ class Image:
         self._settled_arrays = np.concatenate([self._settled_arrays, self._unsettled_arrays()])
         self.state[State.settled], self.settled_top = self.state[State.length], self.top
 
-    def make_results(self, kernel: int, place: int, count: int) -> list[Any]:
-        """The new objects among them are empty until `write_back`."""
+    def make_list(self, what: str, kernel: int, place: int, count: int) -> list[Any]:
+        """The "results", or what was "printed". New objects are empty until `write_back`."""
         self.code.copied += count
         holder: list[list[Any]] = []
-        self._call(f"make_results_{kernel}", place, count, id(holder))
+        self._call(f"make_{what}_{kernel}", place, count, id(holder))
         return holder[0]
 
     def write_back(self, first_entry: int) -> None:

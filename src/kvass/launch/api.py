@@ -1,5 +1,6 @@
-"""`kvass.map` and `kvass.resident`."""
+"""`kvass.map`, `kvass.reduce` and `kvass.resident`."""
 
+import functools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -8,7 +9,7 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from kvass import backends
-from kvass.backends.base import DeviceInfo
+from kvass.backends.base import Device, DeviceInfo
 from kvass.launch import request
 from kvass.launch.attempts import PlainCall
 from kvass.launch.session import Session
@@ -38,13 +39,37 @@ def map(
     returned. `device` is "cpu", "gpu", "opencl", "opencl:N" or one of `kvass.devices()`. It
     defaults to that of the enclosing `resident` block, then to `KVASS_DEVICE`, then to "cpu".
     """
+    return _call(_target(device), request.prepare(fn, iterables, out))
+
+
+def reduce(
+    op: Callable[[Any, Any], Any],
+    fn: Callable[..., Any],
+    *iterables: Iterable[Any],
+    initial: Any,
+    device: DeviceName = None,
+) -> Any:
+    """`functools.reduce(op, map(fn, *iterables), initial)`, for an associative `op`.
+
+    Blocks of items are folded in parallel, and then their totals, in order.
+    """
+    totals = _call(_target(device), request.prepare(fn, iterables, None).folded_by(op))
+    last_step = request.prepare(functools.reduce, [[op], [totals], [initial]], None)
+    return _call(backends.resolve("cpu"), last_step, alone=True)[0] if totals else initial
+
+
+def _target(device: DeviceName) -> Device:
     session = _session.get()
     target = session.device if session and device is None else backends.resolve(device)
     if session and session.device is not target:
         session.sync()
-    prepared = request.prepare(fn, iterables, out)
+    return target
+
+
+def _call(target: Device, prepared: request.Request, *, alone: bool = False) -> Any:
     if prepared.count == 0:
-        return [] if out is None else out
+        return [] if prepared.out is None else prepared.out
+    session = None if alone else _session.get()
     caller = session if session and session.device is target else PlainCall(target, prepared)
     try:
         return caller.call(prepared)
@@ -67,10 +92,7 @@ class Resident:
 @contextmanager
 def resident(*roots: object, device: DeviceName = None) -> Iterator[Resident]:
     """Keep what `roots` reach on the device between calls, and write it back at the end."""
-    outer = _session.get()
-    target = outer.device if outer and device is None else backends.resolve(device)
-    if outer and outer.device is not target:
-        outer.sync()
+    outer, target = _session.get(), _target(device)
     session = outer if outer and outer.device is target else Session(target)
     session.add_roots(roots)
     token = _session.set(session)

@@ -79,7 +79,7 @@ class PlainCall(Attempts):
     def attempt(self, request: Request, suspect: int | None) -> Any:
         examples = Examples(request.signature, [(request.function, request.columns)])
         program = self.program = self.choose_program([examples], resident=False)
-        image = self.image = Image(program, self.family.sizing.acquire(request.count))
+        image = self.image = Image(program, self.family.sizing.acquire([request]))
         (entry,) = program.entries
         try:
             launch = run.Run(program, entry, image, request, image.mark())

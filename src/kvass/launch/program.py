@@ -70,7 +70,9 @@ class Entry:
         self.own_classes = {
             write.shape.python_class for write in source.writes if write.through_item
         }
-        self.returns_places = source.signature.out is None and holds_places(source.result_type)
+        self.printed_layout = source.printed.layout if source.world.prints else None
+        returns_places = source.signature.out is None and holds_places(source.result_type)
+        self.returns_places = returns_places or self.printed_layout is not None
         self.relinks = any(holds_places(cell.type) for cell in source.written_cells())
         """Whether an item may leave a new reference in a host object."""
         self.needs_owners = source.reach.needs_owners

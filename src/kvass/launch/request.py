@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import FunctionType, MethodType
 from typing import Any
 
@@ -14,12 +14,13 @@ from kvass.python.kernel import ColumnKind, Signature
 
 Column = list[Any] | range | np.ndarray
 
+_SMALLEST_BLOCK, _MOST_BLOCKS = 4, 1 << 14
 _KINDS: dict[type, ColumnKind] = {list: "objects", range: "range", np.ndarray: "array"}
 
 
 @dataclass
 class Request:
-    function: Callable[..., Any]
+    function: Any
     iterables: Sequence[Any]
     """As the caller gave them."""
     columns: list[Column]
@@ -28,12 +29,28 @@ class Request:
     signature: Signature
 
     @property
+    def block_size(self) -> int:
+        """It follows from the count alone, so a float sum is the same on every device."""
+        return max(_SMALLEST_BLOCK, -(-self.count // _MOST_BLOCKS)) if self.signature.folds else 1
+
+    @property
+    def result_count(self) -> int:
+        return -(-self.count // self.block_size)
+
+    def folded_by(self, op: Callable[[Any, Any], Any]) -> "Request":
+        return replace(
+            self, function=(op, self.function), signature=self.signature._replace(folds=True)
+        )
+
+    @property
     def key(self) -> Hashable:
         """Calls with equal keys are likely to fit the same program."""
         return _identity(self.function), self.signature
 
 
 def _identity(function: Any) -> Any:
+    if type(function) is tuple:
+        return tuple(map(_identity, function))
     if type(function) is MethodType:
         return _identity(function.__func__), type(function.__self__)
     if type(function) is FunctionType:

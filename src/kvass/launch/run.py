@@ -19,6 +19,7 @@ from kvass.launch.program import Entry, Program
 from kvass.launch.request import Column, Request
 from kvass.launch.tracebacks import with_trace
 from kvass.python.captures import Arguments
+from kvass.python.host import MISSING
 from kvass.python.raising import GENERATOR_RESUMED, POWER_CHANGED_TYPE
 from kvass.python.world import Lessons
 
@@ -96,14 +97,19 @@ class Run:
         self, roots: int, columns: list[int], lessons: Lessons, serial: int, suspect: int | None
     ) -> int:
         """Returns the first serial number that is still free."""
-        image, memory, count = self.image, self.memory, self.request.count
+        image, memory, count = self.image, self.memory, self.request.result_count
         arguments = Record(image.reserve(Arguments.offset(len(columns))))
         launch = LaunchRecord(image.reserve(LaunchRecord.SIZE))
         uploaded = image.top
         self.results, self.fills_out = self._place_results()
+        layout = self.entry.printed_layout
+        self.printed = image.reserve(self.request.count * (layout.size or 0) if layout else 0)
         self.lasting = image.reserve(0)
         self.roots = arguments[Arguments.roots] = roots
         arguments[Arguments.results] = self.results
+        arguments[Arguments.printed] = self.printed
+        arguments[Arguments.count] = self.request.count
+        arguments[Arguments.block_size] = self.request.block_size
         for position, place in enumerate(columns):
             Record(arguments.place + Arguments.offset(position))[Arguments.column] = place
         chunks = min((memory.end - self.lasting) // LASTING_CHUNK, 1 << 30)
@@ -141,9 +147,8 @@ class Run:
         """Straight into `out`, if the device can see it and no item can."""
         out, row = self.request.out, self.entry.signature.out
         if out is None or row is None:
-            return self.image.reserve(
-                self.request.count * (self.entry.results_layout.size or 0)
-            ), False
+            size = self.entry.results_layout.size or 0
+            return self.image.reserve(self.request.result_count * size), False
         if self.program.device.shares_host_memory and out.flags.c_contiguous:
             if not self.image.spans().overlapping(out).any():
                 return out.ctypes.data, True
@@ -196,10 +201,15 @@ class Run:
             memory.download(self.start.top, self.results)
         with collector_paused():
             first_new = image.mark().entries
-            results = (
-                request.out
-                if request.out is not None
-                else image.make_results(entry.index, self.results, request.count)
+            results: Any = request.out
+            if results is None:
+                results = image.make_list(
+                    "results", entry.index, self.results, request.result_count
+                )
+            printed = (
+                image.make_list("printed", entry.index, self.printed, request.count)
+                if entry.printed_layout
+                else []
             )
             image.write_back(self.start.entries if entry.writes else first_new)
         if isinstance(results, np.ndarray) and not (
@@ -207,6 +217,9 @@ class Run:
         ):
             rows = memory.bytes(self.results, self.results + results.nbytes)
             results[...] = rows.view(results.dtype).reshape(results.shape)
+        for texts in printed:
+            if texts is not MISSING:
+                print(*texts, sep="", end="")
         if self.program.uses_random:
             random.random()  # so that the next call's streams differ
         return results

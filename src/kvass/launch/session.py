@@ -222,8 +222,7 @@ class Session(Attempts):
             self.program = self.choose_program(
                 [uses.examples() for uses in self.uses.values()], resident=True
             )
-            longest = max(uses.latest.count for uses in self.uses.values())
-            memory = self.family.sizing.acquire(longest)
+            memory = self.family.sizing.acquire(uses.latest for uses in self.uses.values())
             changed_arrays = bool(self.heap and self.heap.changed_arrays)
             heap = SettledHeap(self.program, memory, changed_arrays=changed_arrays)
             self.image, empty = heap.image, heap.image.mark()

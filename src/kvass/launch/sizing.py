@@ -1,11 +1,15 @@
 """How much memory a call gets. It starts small, and a call that runs out is run again with more."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+
 from kvass.backends.base import Device, Memory
+from kvass.launch.request import Request
 
 _SLACK = 1 << 20
-_FIRST_BYTES_PER_ITEM = 256
+_BYTES_PER_OBJECT = 256
 
 
 @dataclass
@@ -14,12 +18,22 @@ class Sizing:
     arena_size: int = 0
     heap_floor: int = _SLACK
 
-    def acquire(self, count: int) -> Memory:
+    def acquire(self, requests: Iterable[Request]) -> Memory:
         """Untouched pages are free, so a generous guess costs little."""
-        wanted = max(self.heap_floor, _SLACK + count * _FIRST_BYTES_PER_ITEM)
+        wanted = max(self.heap_floor, _SLACK + sum(map(self._guess, requests)))
         self.arena_size = self.arena_size or self.device.first_arena_size
-        capacity = min(wanted, max(self.heap_floor, 1 << 30), self.device.info.max_heap)
+        capacity = min(wanted, self.device.info.max_heap)
         return self.device.acquire(capacity // 64 * 64, self.arena_size)
+
+    def _guess(self, request: Request) -> int:
+        arrays = [column for column in request.columns if isinstance(column, np.ndarray)]
+        lists = sum(isinstance(column, list) for column in request.columns)
+        results = request.out.nbytes if request.out is not None else 32 * request.result_count
+        return (
+            sum(array.nbytes for array in arrays)
+            + lists * request.count * _BYTES_PER_OBJECT
+            + results
+        )
 
     def grow_heap(self, memory: Memory, at_least: int) -> None:
         most = self.device.info.max_heap // 64 * 64

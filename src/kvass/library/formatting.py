@@ -10,7 +10,7 @@ import numpy as np
 from kvass.errors import Error
 from kvass.library import decimals, unicode
 from kvass.library.characters import text_of
-from kvass.library.intrinsics import as_int, by_cases, is_exactly, message, on_host, refuse
+from kvass.library.intrinsics import as_int, by_cases, is_exactly, message, on_host, printed, refuse
 from kvass.library.registry import inlined, replaces
 
 _BASES = {"b": 2, "o": 8, "x": 16, "X": 16}
@@ -179,6 +179,11 @@ def _str_of_one(value: Any) -> str:
 @inlined
 def to_str(value: Any = "", /) -> str:
     return by_cases(_str_of_one, value)
+
+
+@replaces(print)
+def print_values(*values: Any, sep: str = " ", end: str = "\n", flush: bool = False) -> None:
+    printed().append(sep.join([str(value) for value in values]) + end)
 
 
 @replaces(bin)

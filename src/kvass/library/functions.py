@@ -100,7 +100,12 @@ def _init_fields(cls: Any) -> tuple[str, ...]:
 
 @inlined
 def _replaced(instance: Any, changes: Any) -> Any:
-    kept = each_of(_named_value, on_host(_init_fields, type(instance)), instance)
+    return _remade(instance, on_host(_init_fields, type(instance)), changes)
+
+
+@inlined
+def _remade(instance: Any, names: tuple[str, ...], changes: Any) -> Any:
+    kept = each_of(_named_value, names, instance)
     return type(instance)(**keywords_from(kept + keyword_pairs(changes)))
 
 
@@ -114,6 +119,16 @@ def _value_for(pairs: tuple[Any, ...], name: str) -> Any:
     if not pairs:
         return OMITTED
     return pairs[0][1] if pairs[0][0] == name else _value_for(pairs[1:], name)
+
+
+class NamedTupleMethods:
+    @inlined
+    def _asdict(self: Any) -> dict[str, Any]:
+        return dict(each_of(_named_value, self._fields, self))
+
+    @inlined
+    def _replace(self: Any, /, **changes: Any) -> Any:
+        return _remade(self, self._fields, changes)
 
 
 class KeywordMethods:

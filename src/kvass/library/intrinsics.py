@@ -142,6 +142,11 @@ def at_place(model: T, place: int) -> T:
 
 
 @_primitive
+def printed() -> list[str]:
+    """What the current item has printed. The host writes it out once the call has succeeded."""
+
+
+@_primitive
 def item_index() -> int:
     """The position of the current item."""
 

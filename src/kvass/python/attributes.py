@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import enum
 import functools
+import sys
 import types
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -58,10 +59,12 @@ def implementation(type: t.Type) -> type:
     return type.python_class
 
 
-def _class_attribute(cx: Context, type: t.Type, name: str, beyond: type | None = None) -> Any:
+def _class_attribute(cx: Context, type: t.Type, name: str) -> Any:
     """Where CPython's is written in C, this is the library's version, or MISSING."""
     cls = implementation(type)
-    found = cx.world.classes.lookup(cls, name, beyond)
+    found = cx.world.classes.lookup(cls, name)
+    if isinstance(type, t.Tuple) and getattr(found, "__module__", None) == "collections":
+        return vars(functions.NamedTupleMethods).get(name, found)
     if found is MISSING or isinstance(found, _NATIVE):
         for base in cls.__mro__:
             if methods := registry.METHODS.get(base):
@@ -127,6 +130,8 @@ def _load(cx: Context, value: Value, name: str, default: Value | None) -> Value:
     match value.type:
         case t.Single(object=types.ModuleType() | type() | np.dtype() as owner):
             return _load_static(cx, owner, name, default)
+        case t.Single(object=sys.float_info):
+            return _load_static(cx, sys.float_info, name, default)
         case t.Super():
             return _load_beyond(cx, value, name)
         case t.Member(cls=cls) if name in ("name", "value") or name in vars(next(iter(cls))):

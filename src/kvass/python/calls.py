@@ -115,7 +115,7 @@ def resolve(cx: Context, function: t.Type) -> tuple[Source, dict[str, Any]]:
 
 def where_defined(function: t.Type) -> ir.Trace:
     """The line to blame for something wrong with what the mapped function returns."""
-    if isinstance(function, t.Method):
+    if isinstance(function, t.Method | t.Tuple):
         return where_defined(function.items[0])
     if isinstance(function, t.Ref) and (code := function.shape.code):
         return (ir.Location(code.co_filename, code.co_name, code.co_firstlineno),)

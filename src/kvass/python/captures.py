@@ -9,6 +9,8 @@ import types
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from kvass import ir
 from kvass.ir.runtime import fixed_field
 from kvass.python import attributes, host, records, values
@@ -29,6 +31,9 @@ class Arguments:
     layout = ir.Layout("arguments")
     roots = fixed_field(layout, "roots", ir.REF)
     results = fixed_field(layout, "results", ir.REF)
+    printed = fixed_field(layout, "printed", ir.REF)
+    count = fixed_field(layout, "count", ir.I64)
+    block_size = fixed_field(layout, "block_size", ir.I64)
     column = fixed_field(ir.Layout("column"), "column", ir.REF)
 
     @classmethod

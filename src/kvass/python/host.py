@@ -4,6 +4,7 @@ import abc
 import enum
 import functools
 import random
+import sys
 import types
 import typing
 from collections.abc import Sequence
@@ -43,7 +44,12 @@ def is_singleton(live: Any) -> bool:
         return live is getattr(random, live.__name__, None)
     if isinstance(live, types.BuiltinFunctionType):
         return isinstance(live.__self__, types.ModuleType | types.NoneType | type)
-    return isinstance(live, _SINGLETONS) or live is OMITTED or live is MISSING
+    return (
+        isinstance(live, _SINGLETONS)
+        or live is sys.float_info
+        or live is OMITTED
+        or live is MISSING
+    )
 
 
 def is_plain_enum(cls: type) -> bool:

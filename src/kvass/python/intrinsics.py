@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -33,8 +34,19 @@ if TYPE_CHECKING:
     from kvass.python.context import Context
 
 
+_ON_PLAIN_VALUES = """machine cast reinterpret size position buffer buffer_like code_at set_code
+substring blank_text place_of clone""".split()
+"""These are lowered once for each member of a union."""
+
+
 def table() -> dict[Any, Callable[..., Value]]:
-    return {function: globals()[name] for name, function in declared.PRIMITIVES.items()}
+    lowerings = {name: globals()[name] for name in declared.PRIMITIVES}
+    lowerings |= {name: partial(_for_each_member, lowerings[name]) for name in _ON_PLAIN_VALUES}
+    return {function: lowerings[name] for name, function in declared.PRIMITIVES.items()}
+
+
+def _for_each_member(lower: Callable[..., Value], cx: Context, *args: Value) -> Value:
+    return cx.dispatch_all(args, partial(lower, cx))
 
 
 def machine(cx: Context, name: Value, *operands: Value) -> Value:
@@ -222,6 +234,11 @@ def per_item(cx: Context, name: str, make: Callable[[], Value]) -> Value:
         records.store(cx, state, name, value := make())
         done.arrive(value)
     return done.value
+
+
+def printed(cx: Context) -> Value:
+    cx.world.prints.raise_()
+    return per_item(cx, "printed", lambda: calls.call(cx, values.single(list), []))
 
 
 def item_index(cx: Context) -> Value:

@@ -27,6 +27,8 @@ class Signature(NamedTuple):
     """The type of one row of `out=`."""
     out_is_column: bool = False
     """The `out=` array stays on the device, as a last column that the function is not given."""
+    folds: bool = False
+    """The function is a pair, `(op, fn)`, and each result is the fold of a block of items."""
 
 
 class Reach(Fact):
@@ -46,7 +48,7 @@ class Kernel:
         self.world, self.signature = world, signature
         self.function_slot = f"function{index}"
         self.columns = [Shape(Buffer) for _ in signature.columns]
-        self.results = Shape(Buffer)
+        self.results, self.printed = Shape(Buffer), Shape(Buffer)
         self.spec = world.specialise(self, "item", [t.WORD, t.WORD], self._lower)
         self.item_types: list[t.Type] = []
         self.result_type: t.Type = t.NEVER
@@ -65,15 +67,11 @@ class Kernel:
                 observer.observe(shape.cell("item"), column if kind == "objects" else [column])
 
     def _lower(self, cx: Context, arguments: Value, index: Value) -> Value:
-        b, given = cx.b, len(self.columns) - self.signature.out_is_column
-        items = [self._item(cx, arguments.leaf, position, index.leaf) for position in range(given)]
-        state = records.allocate(
-            cx, self.world.item_state, {"index": tuples.as_size(cx, index.leaf)}
-        )
-        cx.item_state = values.word(state.leaf)
+        b = cx.b
         function = records.load(cx, cx.world.captures.record(cx), self.function_slot)
-        result = calls.call(cx, function, items)
-        self.item_types, self.result_type = [item.type for item in items], result.type
+        run = self._fold_block if self.signature.folds else self._run_item
+        result = run(cx, function, arguments.leaf, index.leaf)
+        self.result_type = result.type
         b.trace = self.defined_at = calls.where_defined(function.type)
         place, row = b.load(Arguments.results, arguments.leaf), self.signature.out
         if row is None:
@@ -85,6 +83,36 @@ class Kernel:
                 cx, row, place, result, aligned=row.base.names is None or row.base.isalignedstruct
             )
         return values.NONE
+
+    def _run_item(
+        self, cx: Context, function: Value, arguments: ir.Value, index: ir.Value
+    ) -> Value:
+        given = len(self.columns) - self.signature.out_is_column
+        items = [self._item(cx, arguments, position, index) for position in range(given)]
+        self.item_types = [item.type for item in items]
+        state = records.allocate(cx, self.world.item_state, {"index": tuples.as_size(cx, index)})
+        cx.item_state = values.word(state.leaf)
+        result = calls.call(cx, function, items)
+        if cx.read(self.world.prints):
+            printed = Value(t.Ref(self.printed), [cx.b.load(Arguments.printed, arguments)])
+            records.store(
+                cx, records.element(cx, printed, index), "item", records.load(cx, state, "printed")
+            )
+        return result
+
+    def _fold_block(self, cx: Context, pair: Value, arguments: ir.Value, block: ir.Value) -> Value:
+        b, (op, function) = cx.b, values.unpack(cx, pair)
+        size, count = b.load(Arguments.block_size, arguments), b.load(Arguments.count, arguments)
+        first, total = b.mul(block, size), (self, "total")
+        rest = b.sub(b.select(b.lt(size, left := b.sub(count, first)), size, left), 1)
+
+        def add(offset: ir.Value) -> None:
+            result = self._run_item(cx, function, arguments, b.add(first, b.add(offset, 1)))
+            cx.env[total] = calls.call(cx, op, [cx.env[total], result])
+
+        cx.env[total] = self._run_item(cx, function, arguments, first)
+        cx.count(self, rest, add)
+        return cx.env.pop(total)
 
     def _item(self, cx: Context, arguments: ir.Value, position: int, index: ir.Value) -> Value:
         b, shape, kind = cx.b, self.columns[position], self.signature.columns[position]

@@ -323,7 +323,9 @@ def contains(cx: Context, container: Value, item: Value) -> Value:
 def get_item(cx: Context, container: Value, index: Value) -> Value:
     def get(one: Value) -> Value:
         if records.is_buffer(one.type):
-            return records.load(cx, records.element(cx, one, index.leaf), "item")
+            return records.load(
+                cx, records.element(cx, one, numbers.as_index(cx, index).leaf), "item"
+            )
         if isinstance(one.type, t.Array):
             return arrays.get_item(cx, one, index)
         if isinstance(one.type, t.Tuple) and not _overrides(cx, one, "__getitem__"):
@@ -346,7 +348,9 @@ def set_item(cx: Context, container: Value, index: Value, value: Value | None) -
 
     def put(one: Value) -> Value:
         if value and records.is_buffer(one.type):
-            records.store(cx, records.element(cx, one, index.leaf), "item", value)
+            records.store(
+                cx, records.element(cx, one, numbers.as_index(cx, index).leaf), "item", value
+            )
         elif value and isinstance(one.type, t.Array):
             arrays.set_item(cx, one, index, value)
         elif method := attributes.special(cx, one, "__setitem__" if value else "__delitem__"):

@@ -132,8 +132,9 @@ def pass_on(cx: Context, raised: Value) -> NoReturn:
             handler.join.arrive(raised)
         key, slot = (cx.site(), one.type.key), f"exception{len(cx.world.failures)}"
         reason = _reason(cx, key, Failure(cls.__name__, None, slot))
-        cx.spec.needs_launch_at = cx.b.trace
-        records.store(cx, cx.world.captures.record(cx), cx.world.failures[key][1].slot, raised)
+        slot = cx.world.failures[key][1].slot
+        cx.spec.literals.add(slot)
+        records.store(cx, cx.world.captures.record(cx), slot, raised)
         cx.stop(reason)
 
     cx.dispatch(thrown, route)

@@ -31,7 +31,9 @@ class Refusal(Exception):
             lines.append(f'  File "{location.file}", line {location.line}, in {location.function}')
             if text := linecache.getline(location.file, location.line).strip():
                 lines.append(f"    {text}")
-        return CompileError("\n".join([*lines, self.remedy]))
+        error = CompileError("\n".join([*lines, self.remedy]))
+        error.__cause__ = self.__cause__
+        return error
 
 
 class WrongArguments(Refusal):

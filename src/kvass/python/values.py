@@ -39,6 +39,7 @@ class Value:
 
     @property
     def leaf(self) -> ir.Value:
+        assert not isinstance(self.type, t.Union), f"{self.type} needs a dispatch"
         return self.leaves[0]
 
 
@@ -172,8 +173,8 @@ def _tag_of(cx: Context, value: Value) -> ir.Value:
     if not isinstance(value.type, t.Union):
         return cx.held.tag(value.type)
     if reference := cx.held.plan(value.type).nullable:
-        return cx.b.select(cx.b.eq(value.leaf, 0), cx.held.tag(t.NONE), cx.held.tag(reference))
-    return value.leaf
+        return cx.b.select(cx.b.eq(value.leaves[0], 0), cx.held.tag(t.NONE), cx.held.tag(reference))
+    return value.leaves[0]
 
 
 def is_among(cx: Context, value: Value, members: Sequence[t.Type]) -> ir.Value:
@@ -217,6 +218,7 @@ def convert(cx: Context, value: Value, target: t.Type) -> Value:
         return value
     if isinstance(target, t.Union):
         return _regroup(cx, value, value.type.members, target)
+    assert not isinstance(value.type, t.Union), f"{value.type} is wider than {target}"
     if isinstance(target, t.Product):
         items = map(partial(convert, cx), unpack(cx, value), target.items)
         return Value(target, [leaf for item in items for leaf in item.leaves])

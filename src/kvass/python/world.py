@@ -67,6 +67,7 @@ class Specialisation:
         self.accesses: list[Access] = []
         self.writes_arrays = False
         self.literals: set[str] = set()
+        """The slots of the roots that it uses for its own literals and exceptions."""
         self.needs_launch_at: ir.Trace | None = None
         """A place that uses something which only a running kernel has."""
         self.loop_variables: dict[Hashable, set[str]] = {}
@@ -92,6 +93,7 @@ class World:
         """Whether some write depends on knowing which objects more than one item can reach."""
         self.writes_arrays = Flag()
         self.uses_random = False
+        self.prints = Flag()
         self._specialisations: dict[Hashable, Specialisation] = {}
         self._counts: Counter[str] = Counter()
         self._sites: dict[Hashable, Shape] = {}
@@ -158,6 +160,10 @@ class World:
         except Refusal as refusal:
             refusal.trace = cx.b.trace
             spec.refusal = refusal
+        except (AssertionError, AttributeError, LookupError, TypeError, ValueError) as fault:
+            problem = f"Kvass has failed to compile this, through a fault of its own: {fault!r}"
+            spec.refusal = Refusal(problem, "Please report it, and meanwhile write it another way.")
+            spec.refusal.trace, spec.refusal.__cause__ = cx.b.trace, fault
         function.exit.params = [ir.Value(leaf) for leaf in held.leaves(spec.result.type)]
 
     def settle(self, entries: Sequence[Specialisation]) -> bool:
