@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from kvass.errors import CompileError, DeviceError, Error, FormatError, RaceError
 
 if TYPE_CHECKING:
+    from kvass import fl
     from kvass.backends import devices
     from kvass.launch.api import map, reduce, resident
     from kvass.launch.explanation import explain
@@ -21,6 +22,7 @@ __all__ = [
     "RaceError",
     "devices",
     "explain",
+    "fl",
     "map",
     "reduce",
     "resident",
@@ -36,6 +38,8 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
+    if name == "fl":
+        return importlib.import_module("kvass.fl")
     if name not in _HOMES:
         raise AttributeError(f"module 'kvass' has no attribute {name!r}")
     value = globals()[name] = getattr(importlib.import_module(f"kvass.{_HOMES[name]}"), name)

@@ -2,6 +2,8 @@
 
 import re
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -113,3 +115,8 @@ def test_the_manuals_examples_run(kvass, tmp_path):
     assert np.array_equal(names["pixels"], Image.open("result.png"))
     assert names["volume"].shape == (16, 64, 64, 4)
     assert names["sheared"].shape == (6, 8, 4)
+
+
+def test_fl_is_imported_on_first_use():
+    code = "import sys, kvass.cli.main; assert 'numpy' not in sys.modules; kvass.fl.run"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

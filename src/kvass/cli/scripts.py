@@ -89,10 +89,8 @@ def _compile(
     *,
     shows_traps: bool,
 ) -> Program:
-    from kvass import fl
-
     flags = " ".join(defines or ()).replace(",", " ").split()
-    program = fl.compile(script, defines=flags, kernels=kernels or (), device=device)
+    program = kvass.fl.compile(script, defines=flags, kernels=kernels or (), device=device)
     for warning in program.warnings:
         if shows_traps or not warning.is_trap:
             typer.echo(warning, err=True)

@@ -62,7 +62,8 @@ def checked_size(sides: Sequence[int]) -> Size:
 
 
 def size_of(pixels: np.ndarray) -> Size:
-    return Size(*pixels.shape[2::-1])
+    depth, height, width, _ = pixels.shape
+    return Size(width, height, depth)
 
 
 def pixels_of(image: ImageLike) -> np.ndarray:

@@ -6,7 +6,6 @@ from kvass import ir
 from kvass.backends.base import Device, Kernel
 from kvass.backends.cpu.bands import BandKernel
 from kvass.backends.cpu.mathlib import host_features
-from kvass.backends.cpu.tuning import forced_width
 from kvass.fl.fusion import windows
 from kvass.fl.fusion.recipe import Recipe, Slide, Word, argument
 from kvass.fl.fusion.repeats import row_key
@@ -26,6 +25,7 @@ class Kernels:
         self.recipe, self.device = recipe, device
         terms = recipe.terms if isinstance(recipe, Recipe) else ()
         self.formulas = [term.attr for term in terms if term.op == "apply"]
+        self.can_fail = any(formula.failures for formula in self.formulas)
         self.size = 4 * len(terms) + sum(formula.size for formula in self.formulas)
         self.has_bands = isinstance(recipe, Recipe) and device.shares_host_memory
         """An item is a band of rows. Otherwise it is a pixel, or a line to slide along."""
@@ -34,11 +34,11 @@ class Kernels:
         self._work = 0
         self._built: dict[int | None, Kernel] = {}
 
-    def choose(self, columns: int, rows: int, *, is_hot: bool) -> Kernel:
+    def choose(self, columns: int, rows: int, forced_lanes: int | None, *, is_hot: bool) -> Kernel:
         self._work += _WORTH_OPTIMISING if is_hot else columns * rows * self.size
         if not self.has_bands:
             return self.draft()
-        lanes = forced_width() or (self._lanes if self._work > _WORTH_OPTIMISING else None)
+        lanes = forced_lanes or (self._lanes if self._work > _WORTH_OPTIMISING else None)
         return self._build(1 if lanes and columns < lanes else lanes)
 
     def draft(self) -> Kernel:

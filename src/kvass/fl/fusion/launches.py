@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kvass.backends.base import Device, LaunchRecord, Memory
+from kvass.backends.cpu.tuning import forced_width
 from kvass.errors import DeviceError, Error
 from kvass.fl.fusion.kernels import Kernels
 from kvass.fl.fusion.recipe import Word
@@ -115,16 +116,16 @@ class Schedule:
                 f"this picture needs {self._capacity:,} bytes on {device.info.name}, which allows "
                 f"{device.info.max_heap:,}. Use a smaller size, or the device 'cpu'."
             )
-        given = inputs or {}
+        given, lanes = inputs or {}, forced_width()
         arrays = [given.get(id(block.array), block.array) for block in self._outside[:-1]]
         memory = device.acquire(self._capacity, self._arena_size)
         try:
             self._send(memory, [*arrays, result])  # type: ignore[list-item]
             for each, record, count in zip(self.passes, self._records, self._counts, strict=True):
                 launch = LaunchRecord(memory.start + record)
-                kernel = each.kernels.choose(each.columns, each.rows, is_hot=is_hot)
+                kernel = each.kernels.choose(each.columns, each.rows, lanes, is_hot=is_hot)
                 kernel.run(memory, launch, count)
-                if launch[Launch.lowest_failure] != NO_FAILURE:
+                if each.kernels.can_fail and launch[Launch.lowest_failure] != NO_FAILURE:
                     raise _diagnosis(each.kernels, memory, launch)
             if not device.shares_host_memory:
                 memory.read(memory.start + self._offsets[self.result], result)
