@@ -57,8 +57,8 @@ def test_parameters_come_from_the_compiler(tmp_path, opencl):
     assert lines == ["print: 3"]
     assert "from 0 to 255" in refusal(text.replace("2.5", "256"), kernels=kernels)
     assert "unknown instruction" in refusal("Main:; _hidden", kernels=kernels)
-    (warning,) = fl.compile(source="Main:", kernels=kernels).warnings
-    assert "float2 'at'" in warning.message
+    with pytest.raises(fl.ScriptError, match="cannot pass the float2 'at'"):
+        render("Main:; vector 1", kernels=kernels)
 
 
 def test_the_stock_includes(tmp_path, opencl):

@@ -10,16 +10,16 @@ from kvass.fl import images
 from kvass.fl.errors import Mistake
 from kvass.fl.fusion.graph import Effort, Graph
 from kvass.fl.fusion.launches import Schedule
-from kvass.fl.fusion.nodes import Node, count_operations
+from kvass.fl.fusion.nodes import Node, burden
 from kvass.fl.fusion.schedule import schedule
 from kvass.fl.images import BYTE_OF_CHANNEL, Size
 from kvass.fl.language import syntax
 from kvass.fl.vocabulary import Byte, Position
 from kvass.library.intrinsics import machine
 
-_MOST_OPERATIONS_AT_JUMP = 64
-_MOST_OPERATIONS = 160
-"""A larger graph is computed, which bounds memory and the size of kernels. That is done at a jump
+_HEAVIEST_AT_JUMP = 72
+_HEAVIEST = 160
+"""A heavier graph is computed, which bounds memory and the size of kernels. That is done at a jump
 if it can be, so that the rounds of a loop give the same kernel."""
 
 
@@ -87,11 +87,11 @@ class PixelCanvas(Canvas):
         return channels * (4 // len(channels))
 
     def bound(self, texture: Texture, *, at_jump: bool) -> None:
-        most = _MOST_OPERATIONS_AT_JUMP if at_jump else _MOST_OPERATIONS
+        most = _HEAVIEST_AT_JUMP if at_jump else _HEAVIEST
         most, channels = most if self.graph.effort else 0, texture.channels
         if sum([node.weight for node in channels]) <= most:
             return
-        if count_operations(channels) <= most:
+        if burden(channels) <= most:
             for node in channels:
                 node.weight = min(node.weight, most + 1)
             return

@@ -38,14 +38,17 @@ class Problem(NamedTuple):
 
 
 class ScriptError(Error):
-    """A script cannot run. `problems` lists every error that was found."""
+    """A script cannot run. `problems` lists every error that was found.
 
-    def __init__(self, problems: Sequence[Problem]) -> None:
-        super().__init__(problems)
-        self.problems = list(problems)
+    `warnings` may explain them, as when a kernel could not be made an instruction.
+    """
+
+    def __init__(self, problems: Sequence[Problem], warnings: Sequence[Problem] = ()) -> None:
+        super().__init__(problems, warnings)
+        self.problems, self.warnings = list(problems), list(warnings)
 
     def __str__(self) -> str:
-        return "\n".join(map(str, self.problems))
+        return "\n".join(map(str, self.warnings + self.problems))
 
 
 class Mistake(Exception):
@@ -83,7 +86,8 @@ class Report:
         """The warnings, if there is no error."""
         problems = sorted(self._problems)
         if errors := [problem for problem in problems if problem.severity == "error"]:
-            raise ScriptError(errors)
+            warnings = [each for each in problems if each.severity == "warning"]
+            raise ScriptError(errors, [each for each in warnings if not each.is_trap])
         return problems
 
 

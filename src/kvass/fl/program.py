@@ -12,10 +12,9 @@ import numpy as np
 
 from kvass import backends
 from kvass.backends.base import Device, DeviceInfo
-from kvass.errors import Error
 from kvass.fl import images, instructions
 from kvass.fl.canvas import Canvas, PixelCanvas
-from kvass.fl.errors import Mistake, Problem, Report
+from kvass.fl.errors import Mistake, Place, Problem, Report, ScriptError
 from kvass.fl.fusion import formulas
 from kvass.fl.fusion.graph import Effort
 from kvass.fl.fusion.launches import Schedule
@@ -163,11 +162,11 @@ def compile(
     """
     if (script is None) == (source is None):
         raise TypeError("give either the path of a script, or its text as source=")
+    path = Path("<source>" if script is None else script)
     try:
-        path = Path("<source>" if script is None else script)
         file = SourceFile(path, read_text(path) if source is None else source)
     except Mistake as mistake:
-        raise Error(mistake.message) from None
+        raise ScriptError([Problem(Place(str(path), 1, ""), mistake.message)]) from None
     report, table = Report(), instructions.table()
     if folders := [kernels] if isinstance(kernels, str | os.PathLike) else list(kernels):
         from kvass.fl.opencl.kernels import load_folders  # PyOpenCL is slow to import

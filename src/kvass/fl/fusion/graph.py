@@ -17,6 +17,7 @@ from kvass.fl.vocabulary import Array, Position, Sampler
 _LOOKUP_COST = 45
 """A run of formulas that costs more becomes a table."""
 _MOST_REMEMBERED = 8192
+_LONGEST_SHARED_ARRAY = 4096
 _NO_SPAN: Span = (0, 1)
 
 Argument = Node | tuple[Node, ...]
@@ -84,11 +85,13 @@ class Graph:
         return Sampler(place, step, *self._extents)  # type: ignore[arg-type,return-value]
 
     def array(self, contents: bytes) -> Argument:
-        if contents not in self._known:
-            stored = Node("stored", ir.U8, data=np.frombuffer(contents, np.uint8))
-            parts = self._node("place", ir.I64, stored), self._constant(ir.I32, len(contents))
-            self._remember(contents, Array(*parts))  # type: ignore[arg-type]
-        return self._known[contents]
+        if known := self._known.get(contents):
+            return known
+        stored = Node("stored", ir.U8, data=np.frombuffer(contents, np.uint8))
+        parts: Any = Node("place", ir.I64, (stored,)), self._constant(ir.I32, len(contents))
+        array: Any = Array(*parts)
+        # A loop may change an array in each round, and a copy of each state would be kept.
+        return self._remember(contents, array) if len(contents) < _LONGEST_SHARED_ARRAY else array
 
     def apply(self, function: Callable[..., Any], *arguments: Argument) -> Node:
         key = function, arguments

@@ -24,6 +24,8 @@ Operation = Literal[
 
 READS_MEMORY = frozenset({"copy", "place", "step", "corner", "window", "slide"})
 
+_WEIGHT_OF_AN_ARRAY = 8
+
 Span = tuple[int, int]
 """The offsets from -before up to, but not including, after."""
 
@@ -45,10 +47,11 @@ class Node:
         level = weight = 0
         for each in inputs:
             level, weight = max(level, each.level), weight + each.weight
+            weight += _WEIGHT_OF_AN_ARRAY * (each.op == "channel")
         self.level: int = level + (op in READS_MEMORY)
         """How many passes must come before the one that computes it."""
         self.weight: int = weight + (bool(inputs) and op != "channel")
-        """At least the number of operations that are still to be done for it."""
+        """No less than its `burden`, and 0 if nothing is left to compute."""
         self.base: Node | None = None
         """If set, this node is a function of that one byte, or of no byte if it is `NOTHING`."""
         self.cost = 0
@@ -58,11 +61,13 @@ class Node:
 NOTHING = Node("number", ir.U8, data=0)
 
 
-def count_operations(nodes: Iterable[Node]) -> int:
+def burden(nodes: Iterable[Node]) -> int:
+    """The operations that are still to be done, and a charge for the pictures that they hold."""
     pending = [node for node in set(nodes) if node.weight]
     seen = set(pending)
     for node in pending:
         fresh = {each for each in node.inputs if each.weight} - seen
         seen |= fresh
         pending += fresh
-    return len(pending)
+    arrays = {each.inputs[0] for node in pending for each in node.inputs if each.op == "channel"}
+    return len(pending) + _WEIGHT_OF_AN_ARRAY * len(arrays)
