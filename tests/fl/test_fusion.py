@@ -137,7 +137,9 @@ def test_rows_that_repeat_are_right_across_bands_and_slices(monkeypatch):
     assert (render(text, size=size) == render(text, size=size, fuse=False)).all()
 
 
-def test_memory_does_not_grow_with_the_length_of_a_script():
+def test_memory_does_not_grow_with_the_length_of_a_script(monkeypatch):
+    monkeypatch.setenv("KVASS_LANES", "8")  # so that no later run compiles anything
+
     def peak(rounds):
         text = f"Main:; gdef i 0; jmp Loop; Loop:; Add_t N; inc i; blt i {rounds} Loop; N:; urnd"
         tracemalloc.start()
@@ -146,8 +148,8 @@ def test_memory_does_not_grow_with_the_length_of_a_script():
         tracemalloc.stop()
         return most
 
-    peak(100)
-    assert peak(400) < peak(100) + 2 * 256 * 256 * 4
+    peak(100), peak(600)
+    assert peak(600) < peak(100) + 2 * 256 * 256 * 4
 
 
 def test_the_rounds_of_a_long_loop_share_their_kernels(launched):

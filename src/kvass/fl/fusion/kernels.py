@@ -85,7 +85,7 @@ def _band_item(recipe: Recipe, lanes: int) -> ir.Function:
     terms = [term for term in recipe.terms if term.op == "window"]
     scratch = b.get(ir.Worker.arena_top)
     boxes = [windows.Window(b, arguments, scratch, *numbered) for numbered in enumerate(terms)]
-    pixel = stitch(recipe)
+    pixel, box_lanes = stitch(recipe), 1 if lanes == 1 else windows.LANES
     key_of = None if boxes else row_key(pixel)
 
     def along_row(pixel: ir.Function) -> None:
@@ -105,7 +105,9 @@ def _band_item(recipe: Recipe, lanes: int) -> ir.Function:
         b.jump_if(b.or_(b.le(stop, row), b.le(rows, row)), function.exit)
         z, y = _divided(b, row, per_slice)
         for box in boxes:
-            box.advance(z, y, b.or_(b.eq(row, first), b.eq(y, 0)), 1 if lanes == 1 else 16)
+            with b.if_(b.or_(b.eq(row, first), b.eq(y, 0))):
+                box.start(z, y, box_lanes)
+            box.advance(z, y, box_lanes)
         key = b.call(key_of, arguments, scratch, z, y)[0] if key_of else key_before
         with b.block() as drawn:
             if key_of:

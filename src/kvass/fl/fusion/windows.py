@@ -6,12 +6,14 @@ A GPU needs many short items instead, so there each axis is a pass that slides a
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from kvass import ir
 from kvass.fl.fusion.recipe import Slide, Term, Word, argument, element, field, unpacked
 from kvass.ir import I64, U32, U64, Value
 
-_SPARE_ELEMENTS = 48
+LANES = 16
+_SPARE_ELEMENTS = 3 * LANES
 """For alignment, and since lanes write past the last total."""
 _WIDEST_SUM = 8
 
@@ -53,19 +55,41 @@ class Window:
         )
         return b.sub(after, before)
 
-    def advance(self, z: Value, y: Value, starts: Value, lanes: int) -> None:
-        """Move the totals on to row `y`: from the row before, or from nothing if it `starts`."""
+    def start(self, z: Value, y: Value, lanes: int) -> None:
+        """Make the totals those of the row before `y`: sum each column, and then run along them."""
+        b, zero = self.b, ir.constant(self.type, 0)
+        self.fill(b.unary("neg", self.left), b.add(b.add(self.width, self.left), 1), zero, lanes)
+        top, stop = b.sub(b.sub(y, 1), self.above), b.add(b.sub(y, 1), self.below)
+        top = b.select(b.lt(top, 0), 0, top)
+        with b.count(b.select(b.lt(stop, self.height), stop, self.height), top) as row:
+            self.sweep(lanes, partial(self.add_columns, self.reader(z, row)))
+        self.sweep(lanes, lambda x, old, carried: self.running(old, carried))
+
+    def add_columns(
+        self, read: Reader, x: Value, old: Value, carried: Value
+    ) -> tuple[Value, Value]:
+        return self.b.add(old, self.b.convert(read(x, old.type.lanes), old.type)), carried
+
+    def advance(self, z: Value, y: Value, lanes: int) -> None:
+        """Move the totals on to row `y`."""
         b = self.b
-        top, stop = b.sub(y, self.above), b.add(y, self.below)
-        with b.if_(starts):
-            count = b.add(b.add(self.width, self.left), 1)
-            self.fill(b.unary("neg", self.left), count, ir.constant(self.type, 0), lanes)
-        first = b.select(starts, b.select(b.lt(top, 0), 0, top), b.sub(stop, 1))
-        leaving = self.reader(z, b.select(starts, -1, b.sub(top, 1)))
-        with b.count(stop, first) as row:
-            self.add_row(self.reader(z, row), leaving, lanes)
+        entering = self.reader(z, b.sub(b.add(y, self.below), 1))
+        leaving = self.reader(z, b.sub(b.sub(y, self.above), 1))
+
+        def step(x: Value, old: Value, carried: Value) -> tuple[Value, Value]:
+            changes = b.sub(entering(x, old.type.lanes), leaving(x, old.type.lanes))
+            running, carried = self.running(changes, carried)
+            return b.add(old, running), carried
+
+        self.sweep(lanes, step)
         whole_row = b.load(self.field, self.total(self.width))
         self.fill(b.add(self.width, 1), self.right, whole_row, lanes)
+
+    def running(self, values: Value, carried: Value) -> tuple[Value, Value]:
+        """The running totals from `carried` on, and what to carry to the next group."""
+        b, lanes = self.b, values.type.lanes
+        within = b.convert(b.unary("scan", values) if lanes > 1 else values, carried.type)
+        return b.add(within, carried), b.add(carried, _spread(b, _last(b, within), lanes))
 
     def reader(self, z: Value, y: Value) -> Reader:
         """Reads lanes of row `y`, or zeros if there is no such row."""
@@ -81,8 +105,10 @@ class Window:
 
         return read
 
-    def add_row(self, entering: Reader, leaving: Reader, widest: int) -> None:
-        """In groups of lanes, and then one by one."""
+    def sweep(
+        self, widest: int, step: Callable[[Value, Value, Value], tuple[Value, Value]]
+    ) -> None:
+        """`step(x, totals, carried)` renews both, for groups of lanes and then for the rest."""
         b = self.b
         state: Sequence[Value] = ir.constant(I64, 0), ir.constant(self.type, 0)
         for lanes in dict.fromkeys((widest, 1)):
@@ -91,16 +117,10 @@ class Window:
                 x, carried = again.params
                 with b.when(b.lt(self.width, b.add(x, lanes))):
                     b.jump(done, x, _last(b, carried))
-                changes = b.sub(entering(x, lanes), leaving(x, lanes))
-                running = b.convert(
-                    b.unary("scan", changes) if lanes > 1 else changes, carried.type
-                )
                 place = self.total(b.add(x, 1))
-                before = _load(b, self.field, place, lanes)
-                _store(b, self.field, place, b.add(before, b.add(running, carried)))
-                b.repeat(
-                    again, b.add(x, lanes), b.add(carried, _spread(b, _last(b, running), lanes))
-                )
+                totals, carried = step(x, _load(b, self.field, place, lanes), carried)
+                _store(b, self.field, place, totals)
+                b.repeat(again, b.add(x, lanes), carried)
             state = done.params
 
     def fill(self, column: Value, count: Value, value: Value, lanes: int) -> None:
