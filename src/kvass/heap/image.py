@@ -1,9 +1,7 @@
 """One heap as the host builds and reads it, by calling the generated copier."""
 
 import ctypes
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -213,15 +211,3 @@ class Image:
     def set_word(self, record: int, field: ir.Field, value: int) -> None:
         Record(record)[field] = value
         self.memory.upload(record + (field.offset or 0), record + (field.offset or 0) + 8)
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Making millions of objects would set off collections that find nothing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

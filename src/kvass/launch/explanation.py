@@ -7,10 +7,11 @@ from typing import Any
 
 from kvass import backends, ir
 from kvass.errors import Error
+from kvass.interpreter import compiling
 from kvass.launch import request
 from kvass.launch.api import DeviceName
 from kvass.launch.attempts import PlainCall
-from kvass.launch.program import Entry, Program, compiling
+from kvass.launch.program import Entry, Program
 from kvass.launch.tracebacks import hide_own_frames
 
 _BUILT_IN_CHECKS: dict[int, str] = {ir.Reason.OVERFLOW: "integer overflow"}

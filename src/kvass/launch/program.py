@@ -1,9 +1,6 @@
 """Compiles the calls that share a heap into their kernels and one copier."""
 
-import sys
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -14,8 +11,9 @@ from kvass import ir, passes
 from kvass.backends import base
 from kvass.backends.cpu.jit import NativeCode
 from kvass.heap.copier import Copier, holds_places
-from kvass.heap.image import CopierEntry, collector_paused
+from kvass.heap.image import CopierEntry
 from kvass.heap.snapshot import Names
+from kvass.interpreter import compiling
 from kvass.python import host, kernel
 from kvass.python.host import is_method_like
 from kvass.python.refusal import Restart
@@ -23,21 +21,7 @@ from kvass.python.shapes import Shape
 from kvass.python.types import UNSET
 from kvass.python.world import Lessons, World, reachable
 
-_compiler_lock = threading.RLock()
-_COMPILER_DEPTH = 50_000
 _WORTH_OPTIMISING_COPIER = 200_000
-
-
-@contextmanager
-def compiling() -> Iterator[None]:
-    """The compiler recurses as deeply as the user's program nests and calls."""
-    with _compiler_lock, collector_paused():
-        limit = sys.getrecursionlimit()
-        sys.setrecursionlimit(limit + _COMPILER_DEPTH)
-        try:
-            yield
-        finally:
-            sys.setrecursionlimit(limit)
 
 
 @dataclass

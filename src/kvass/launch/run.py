@@ -11,8 +11,9 @@ from kvass import ir
 from kvass.backends.base import LaunchRecord, Record
 from kvass.errors import Error, RaceError
 from kvass.heap import cpython
-from kvass.heap.image import HeapFull, Image, Mark, collector_paused
+from kvass.heap.image import HeapFull, Image, Mark
 from kvass.heap.ledger import SHARED
+from kvass.interpreter import collector_paused
 from kvass.ir import Launch, Reason
 from kvass.ir.runtime import LASTING_CHUNK, NO_FAILURE, SERIAL_UNIT
 from kvass.launch.program import Entry, Program

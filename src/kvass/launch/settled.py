@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from kvass.backends.base import Memory
-from kvass.heap.image import Image, Mark, collector_paused
+from kvass.heap.image import Image, Mark
 from kvass.heap.snapshot import kind_of
+from kvass.interpreter import collector_paused
 from kvass.launch import run
 from kvass.launch.program import Entry, Program
 from kvass.launch.request import Column, Request

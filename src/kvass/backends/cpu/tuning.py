@@ -13,6 +13,7 @@ from kvass.backends.cpu import threads
 from kvass.backends.cpu.jit import NativeCode
 from kvass.backends.cpu.mathlib import host_features
 from kvass.errors import DeviceError
+from kvass.interpreter import compiling
 from kvass.ir import Function, reachable, walk
 
 _LEAST_EVIDENCE = 0.01
@@ -58,7 +59,9 @@ class Tuner:
 
     def optimised(self, width: int) -> Variant:
         if width not in self._optimised:
-            self._optimised.setdefault(width, Variant(self.item, width))
+            with compiling():
+                if width not in self._optimised:
+                    self._optimised[width] = Variant(self.item, width)
         return self._optimised[width]
 
     def forced(self) -> Variant | None:

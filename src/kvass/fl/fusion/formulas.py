@@ -7,7 +7,7 @@ import numpy as np
 
 from kvass import ir, passes
 from kvass.errors import CompileError
-from kvass.launch.program import compiling
+from kvass.interpreter import compiling
 from kvass.passes.prune import prune
 from kvass.passes.summaries import recursion_heads
 from kvass.passes.uniformity import is_dead_end

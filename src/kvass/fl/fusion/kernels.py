@@ -10,8 +10,8 @@ from kvass.fl.fusion import windows
 from kvass.fl.fusion.recipe import Recipe, Slide, Word, argument
 from kvass.fl.fusion.repeats import row_key
 from kvass.fl.fusion.stitch import copy_from_above, stitch
+from kvass.interpreter import compiling
 from kvass.ir import I64, U32, Value
-from kvass.launch.program import compiling
 from kvass.passes.lanes import widen
 
 _WORTH_OPTIMISING = 20_000_000
