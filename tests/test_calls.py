@@ -5,6 +5,7 @@ import itertools
 import linecache
 import multiprocessing
 import os
+import runpy
 import signal
 import sys
 import threading
@@ -12,6 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from oracle import check
 
 import kvass
 
@@ -118,6 +120,13 @@ def test_an_edited_file_is_noticed(tmp_path, monkeypatch, saved_as):
     with pytest.raises(kvass.CompileError, match="has changed since it was imported"):
         kvass.map(module.g, [1])
     assert kvass.map(importlib.reload(module).f, [1]) == [-99]
+
+
+def test_a_long_chain_of_elif(tmp_path, everywhere):
+    branches = "".join(f"    elif n == {n}:\n        total += n * {n}\n" for n in range(1, 270))
+    path = tmp_path / "chain.py"
+    path.write_text(f"def f(n):\n    total = 1\n    if n < 1: pass\n{branches}    return total")
+    check(runpy.run_path(str(path))["f"], range(0, 300, 7))
 
 
 def test_a_notebook_cell(monkeypatch):

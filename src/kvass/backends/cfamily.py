@@ -59,6 +59,10 @@ _POLL_INTERVAL = 1024
 """A read of global memory takes hundreds of cycles, so most polls skip it."""
 
 
+_DEEPEST_INDENT = 200
+"""Clang refuses more than 256 nested braces, so a long `elif` chain goes on with gotos alone."""
+
+
 def types_used(entry: Function) -> set[Type]:
     ops = (op for function in reachable([entry]) for op in walk(function.body))
     return {value.type for op in ops for value in (*op.args, *op.results)}
@@ -133,12 +137,12 @@ class _Printer:
     def line(self, text: str) -> None:
         self.lines.append(self.indent + text)
 
-    def braces(self, head: str, body: list[Op], tail: str = "") -> None:
+    def braces(self, head: str, body: list[Op]) -> None:
         self.line(head + "{")
         self.indent += "  "
         self.body(body)
         self.indent = self.indent[:-2]
-        self.line("}" + tail)
+        self.line("}")
 
     def assign(self, targets: Iterable[Value], sources: Iterable[str]) -> None:
         for target, source in zip(targets, sources, strict=True):
@@ -154,12 +158,21 @@ class _Printer:
 
     def statement(self, op: Op, args: list[str]) -> None:
         match op.code:
+            case "when" if len(self.indent) > _DEEPEST_INDENT:
+                skipped = self.name(Label())
+                self.line(f"if (!{args[0]}) goto {skipped};")
+                self.body(op.body)
+                self.line(f"{skipped}:;")
             case "when":
                 self.braces(f"if ({args[0]}) ", op.body)
             case "block":
                 for result in op.results:
                     self.line(f"{self.declaration(result)};")
-                self.braces("", op.body, f" {self.name(op.attr)}:;")
+                if len(self.indent) > _DEEPEST_INDENT:
+                    self.body(op.body)
+                else:
+                    self.braces("", op.body)
+                self.line(f"{self.name(op.attr)}:;")
             case "loop":
                 self.define(op.attr.params, args)
                 self.braces("for (;;) ", op.body)
