@@ -30,7 +30,7 @@ Coordinates are fractions of the picture, from its top left corner. A border bel
 and there is no anti-aliasing. v is the value that is drawn, with 1 for full scale.
 """,
     sampling.GROUP: "",
-    blurs.GROUP: "A blur costs the same for any s.\n",
+    blurs.GROUP: "The cost of a blur hardly depends on s.\n",
     noise.GROUP: "`smooth` and `perlin` work on the active texture, so fill it with noise first.\n",
 }
 
