@@ -2,6 +2,7 @@
 
 import math
 import struct
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ from kvass.ir import (
     Type,
     Value,
     Variable,
+    callees,
     reachable,
     types,
     walk,
@@ -58,7 +60,7 @@ _OVERFLOWS = {
 _POLL_INTERVAL = 1024
 """A read of global memory takes hundreds of cycles, so most polls skip it."""
 
-
+_LARGEST_INLINED_KERNEL = 8000
 _DEEPEST_INDENT = 200
 """Clang refuses more than 256 nested braces, so a long `elif` chain goes on with gotos alone."""
 
@@ -66,6 +68,18 @@ _DEEPEST_INDENT = 200
 def types_used(entry: Function) -> set[Type]:
     ops = (op for function in reachable([entry]) for op in walk(function.body))
     return {value.type for op in ops for value in (*op.args, *op.results)}
+
+
+def _kept_apart(functions: list[Function]) -> set[Function]:
+    """NVIDIA's compiler inlines every call unless told not to, and then may take minutes."""
+    calls = Counter(callee for function in functions for callee in callees(function))
+    inlined_size: dict[Function, int] = {}
+    for function in functions:
+        own = sum(1 for _ in walk(function.body))
+        inlined_size[function] = own + sum(inlined_size[each] for each in callees(function))
+    if max(inlined_size.values()) <= _LARGEST_INLINED_KERNEL:
+        return set()
+    return {function for function, count in calls.items() if count > 1}
 
 
 def print_kernel(entry: Function, dialect: Dialect) -> str:
@@ -84,7 +98,8 @@ def print_kernel(entry: Function, dialect: Dialect) -> str:
     worker = (
         f"typedef struct {{ {dialect.global_memory} char *origin; int polls;{members} }} Worker;"
     )
-    bodies = [_Printer(dialect, names, function).text() for function in functions]
+    apart = _kept_apart(functions)
+    bodies = [_Printer(dialect, names, each).text(inline=each not in apart) for each in functions]
     return "\n".join([dialect.preamble, *aliases, worker, *bodies, dialect.kernel])
 
 
@@ -97,17 +112,18 @@ class _Printer:
         self.lines: list[str] = []
         self.indent = "  "
 
-    def text(self) -> str:
+    def text(self, *, inline: bool) -> str:
         function, name = self.function, self.functions[self.function]
         params = ", ".join(["Worker *worker", *map(self.declaration, function.params)])
         self.body(function.body)
         variables = [f"  {self.declaration(v)} = 0;" for v in self.names if isinstance(v, Variable)]
-        head = [f"{self.dialect.function} void {name}({params}) {{"]
+        prefix = self.dialect.function + ("" if inline else " __attribute__((noinline))")
+        head = [f"{prefix} void {name}({params}) {{"]
         if results := function.exit.params:
             members = "".join(f" {self.spell(r.type)} r{i};" for i, r in enumerate(results))
             head = [
                 f"typedef struct {{{members} }} {name}_results;",
-                f"{self.dialect.function} {name}_results {name}({params}) {{",
+                f"{prefix} {name}_results {name}({params}) {{",
             ]
         return "\n".join([*head, *variables, *self.lines, "}"])
 

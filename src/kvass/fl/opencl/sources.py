@@ -15,7 +15,8 @@ from kvass.fl.language.preprocessor import Preprocessor, SourceFile, Syntax, fin
 from kvass.fl.opencl import stock
 
 _STOCK = Path("<stock>")
-_PREAMBLE = "#pragma OPENCL FP_CONTRACT OFF\n#line 1\n"
+_PREAMBLE = "#pragma OPENCL FP_CONTRACT OFF\n"
+"""One line, which is taken off by hand, since NVIDIA's messages ignore `#line`."""
 _DIAGNOSTIC = re.compile(r":(\d+):(\d+):(?: fatal)?(?: error:)? (?!warning|note)(.*)")
 
 
@@ -42,9 +43,9 @@ class BuildFailure(Exception):
     def report(self, lines: list[Place], top: Place, report: Report) -> None:
         log = str(self)
         errors = [_DIAGNOSTIC.search(line) for line in log.splitlines() if "error" in line]
-        located = [each for each in errors if each and 0 < int(each[1]) <= len(lines)]
+        located = [each for each in errors if each and 0 <= int(each[1]) - 2 < len(lines)]
         for each in located:
-            report.error(lines[int(each[1]) - 1]._replace(column=int(each[2])), each[3])
+            report.error(lines[int(each[1]) - 2]._replace(column=int(each[2])), each[3])
         if not located:
             report.error(top, f"OpenCL cannot compile this file: {log}")
 
