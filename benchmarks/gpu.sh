@@ -5,6 +5,6 @@ cd "$(dirname "$0")/.."
 export PYTHONPATH="$PWD/src${PYTHONPATH:+:$PYTHONPATH}" KVASS_TESTS_NEED_OPENCL=1
 
 status=0
-python3 -m pytest -q -n 12 -k opencl --tb=short || status=1
+python3 -m pytest -q -n auto -k opencl --tb=short || status=1
 python3 benchmarks/run.py --device gpu "$@" || status=1
 exit $status

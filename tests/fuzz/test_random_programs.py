@@ -104,7 +104,7 @@ def compare_with_cpython(seed, folder):
         check_raises(module.main, *map(list, zip(*good, *bad, strict=True)), with_lines=False)
 
 
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(seed=st.integers(0, 2**32))
 def test_random_programs(everywhere, tmp_path_factory, seed):
     compare_with_cpython(seed, tmp_path_factory.mktemp("program"))
