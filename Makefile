@@ -4,7 +4,7 @@ DEMO_ENV ?= .venv-demo
 TEST_ENV ?= .venv-test
 BENCH_ENV ?= .venv-bench
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench bench-fl
 
 demo: $(DEMO_ENV)/installed
 	$(DEMO_ENV)/bin/kvass demo
@@ -19,6 +19,9 @@ lint: $(TEST_ENV)/installed
 
 bench: $(BENCH_ENV)/installed
 	$(BENCH_ENV)/bin/python benchmarks/run.py $(BENCH_ARGS)
+
+bench-fl: $(BENCH_ENV)/installed
+	$(BENCH_ENV)/bin/python benchmarks/fl.py $(BENCH_ARGS)
 
 $(TEST_ENV)/installed: EXTRAS = [dev]
 $(BENCH_ENV)/installed: EXTRAS = [bench]
