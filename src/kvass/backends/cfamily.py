@@ -21,6 +21,7 @@ from kvass.ir import (
     Variable,
     callees,
     reachable,
+    reachable_ops,
     types,
     walk,
 )
@@ -66,8 +67,7 @@ _DEEPEST_INDENT = 200
 
 
 def types_used(entry: Function) -> set[Type]:
-    ops = (op for function in reachable([entry]) for op in walk(function.body))
-    return {value.type for op in ops for value in (*op.args, *op.results)}
+    return {value.type for op in reachable_ops([entry]) for value in (*op.args, *op.results)}
 
 
 def _kept_apart(functions: list[Function]) -> set[Function]:
@@ -85,7 +85,7 @@ def _kept_apart(functions: list[Function]) -> set[Function]:
 def print_kernel(entry: Function, dialect: Dialect) -> str:
     functions = reachable([entry])
     names = {function: f"f{index}" for index, function in enumerate(functions)} | {entry: "run"}
-    ops = [op for function in functions for op in walk(function.body)]
+    ops = reachable_ops([entry])
     shared = dict.fromkeys(
         op.attr for op in ops if op.code in ("get", "set") and op.attr.per_worker
     )

@@ -17,6 +17,7 @@ from kvass.ir.nodes import (
     callees,
     constant,
     reachable,
+    reachable_ops,
     walk,
 )
 from kvass.ir.opcodes import OPCODES, Effect
@@ -67,6 +68,7 @@ __all__ = [
     "number",
     "operands",
     "reachable",
+    "reachable_ops",
     "show",
     "verify",
     "walk",

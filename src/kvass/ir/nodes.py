@@ -201,3 +201,7 @@ def reachable(entries: Iterable[Function]) -> list[Function]:
     for entry in entries:
         visit(entry)
     return order
+
+
+def reachable_ops(entries: Iterable[Function]) -> list[Op]:
+    return [op for function in reachable(entries) for op in walk(function.body)]

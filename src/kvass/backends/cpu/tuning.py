@@ -14,7 +14,7 @@ from kvass.backends.cpu.jit import NativeCode
 from kvass.backends.cpu.mathlib import host_features
 from kvass.errors import DeviceError
 from kvass.interpreter import compiling
-from kvass.ir import Function, reachable, walk
+from kvass.ir import Function, reachable_ops
 
 _LEAST_EVIDENCE = 0.01
 _WORTH_OPTIMISING = 0.1
@@ -30,7 +30,7 @@ class Variant:
         )
         self.code = NativeCode(entries, level=0 if is_draft else 2 if width == 1 else 1)
         self.run = self.code.function(entries[0], holds_gil=False)
-        ops = [op for function in reachable(entries) for op in walk(function.body)]
+        ops = reachable_ops(entries)
         self.may_run_long = any(op.code == "cancelled" for op in ops)
         # No round of calls can need more stack than a slot for every value in the program.
         self.deepest = threads.STACK_SIZE // (256 + 8 * width * sum(len(op.results) for op in ops))
@@ -70,7 +70,7 @@ class Tuner:
 
     def width(self) -> int:
         """More lanes than a register holds hide latency, until values spill and builds drag."""
-        size = sum(1 for function in reachable([self.item]) for _ in walk(function.body))
+        size = len(reachable_ops([self.item]))
         registers = 4 if size < 60 else 2 if size < 3000 else 1
         return min(16, registers * (8 if host_features().get("avx512f") else 4))
 

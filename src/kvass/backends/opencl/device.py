@@ -15,7 +15,7 @@ from kvass.backends.base import Device, DeviceInfo, Kernel, LaunchRecord, Memory
 from kvass.backends.cfamily import print_kernel, types_used
 from kvass.backends.opencl.dialect import OPENCL
 from kvass.errors import DeviceError
-from kvass.ir import F64, Function, Worker, reachable, walk
+from kvass.ir import F64, Function, Worker, reachable_ops
 
 _GROUP_SIZE = 64
 _THREADS_PER_UNIT = {"gpu": 1024, "cpu": 4 * _GROUP_SIZE}
@@ -147,7 +147,7 @@ class OpenCLKernel(Kernel):
                 f"{device.info.name}, {device.info.model}, has no doubles, which Python's floats "
                 "are. Use np.float32 throughout, or another device."
             )
-        ops = (op for function in reachable([entry]) for op in walk(function.body))
+        ops = reachable_ops([entry])
         self.uses_arena = any(op.code == "get" and op.attr is Worker.arena_end for op in ops)
         self.text = print_kernel(entry, OPENCL)
         self.lock = threading.Lock()  # a kernel object holds its arguments

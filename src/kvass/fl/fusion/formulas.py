@@ -42,7 +42,7 @@ class Formula:
         self.guards = list(world.captures.guards.values())
         self.type = ir.F32 if self.function.exit.params[0].type is ir.F32 else ir.U8
         functions = ir.reachable([self.function])
-        ops = [op for each in functions for op in ir.walk(each.body)]
+        ops = ir.reachable_ops([self.function])
         self.size = len(ops)
         self.cost = sum(ir.OPCODES[op.code].cost for op in ops)
         self.cost *= _ROUNDS_OF_A_LOOP if any(op.code == "loop" for op in ops) else 1
