@@ -1,5 +1,6 @@
 """The life of a call: its arguments, its source, what it assumes, and its threads."""
 
+import gc
 import importlib
 import itertools
 import linecache
@@ -9,6 +10,7 @@ import runpy
 import signal
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -16,6 +18,7 @@ import pytest
 from oracle import check
 
 import kvass
+from kvass.backends.cpu.jit import load_module
 
 SCALE = 2
 TABLE = [1, 2, 3]
@@ -99,6 +102,16 @@ def test_a_changing_global_is_compiled_for_only_twice(monkeypatch):
         assert kvass.map(times, [1]) == [scale]
         texts.add(kvass.explain(times, [1]).ir)
     assert len(texts) == 2
+
+
+def test_machine_code_can_be_freed_as_part_of_a_cycle():
+    for _ in range(5):
+        cycle = [load_module("define i64 @one() { ret i64 1 }", level=0)]
+        cycle.append(cycle)
+        engine = weakref.ref(cycle[0])
+        del cycle
+        gc.collect()
+        assert engine() is None
 
 
 def test_lambdas_on_one_line_are_told_apart():

@@ -27,16 +27,23 @@ def _machine(level: int) -> llvm.TargetMachine:
     )
 
 
-def load_module(text: str, *, level: int) -> llvm.ExecutionEngine:
+def _object_code(text: str, level: int) -> bytes:
     machine = _machine(level)
-    module = llvm.parse_assembly(text, llvm.create_context())
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    options = llvm.create_pipeline_tuning_options(level)
-    options.loop_vectorization = options.slp_vectorization = False
-    passes = llvm.create_pass_builder(machine, options)
-    if level:
-        passes.getModulePassManager().run(module, passes)
-    engine = llvm.create_mcjit_compiler(module, machine)
+    # A context must outlive its module, which the garbage collector would not see to.
+    with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        if level:
+            options = llvm.create_pipeline_tuning_options(level)
+            options.loop_vectorization = options.slp_vectorization = False
+            with llvm.create_pass_builder(machine, options) as passes:
+                passes.getModulePassManager().run(module, passes)
+        return bytes(machine.emit_object(module))
+
+
+def load_module(text: str, *, level: int) -> llvm.ExecutionEngine:
+    code = _object_code(text, level)
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(0))
+    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     return engine
 
