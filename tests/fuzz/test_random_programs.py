@@ -13,6 +13,7 @@ import tempfile
 import traceback
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import check, check_raises
@@ -111,12 +112,18 @@ def test_random_programs(everywhere, tmp_path_factory, seed):
 
 
 if __name__ == "__main__":
-    folder, failures = tempfile.mkdtemp(prefix="kvass-fuzz-"), 0
-    for seed in range(*map(int, sys.argv[1:])):
+    folder, failures, seeds = (
+        tempfile.mkdtemp(prefix="kvass-fuzz-"),
+        0,
+        range(*map(int, sys.argv[1:])),
+    )
+    for seed in seeds:
         try:
             compare_with_cpython(seed, folder)
-        except BaseException as error:
+        except (Exception, pytest.fail.Exception) as error:
             failures += 1
             place = traceback.extract_tb(error.__traceback__)[-1]
             print(f"{folder}/test_program_{seed}.py: {place.name}: {error!r:.300}", flush=True)
-    print(f"{failures} programs differed")
+        else:
+            Path(folder, f"test_program_{seed}.py").unlink()
+    print(f"{failures} of {len(seeds)} programs differed")
