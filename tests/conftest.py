@@ -1,10 +1,11 @@
+import functools
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import kvass
-from kvass import ir, passes
+from kvass import backends, ir, passes
 
 settings.register_profile(
     "default",
@@ -17,6 +18,9 @@ settings.load_profile("default")
 
 PASSES = """prune inline promote simplify expand_hypot lower_integers lay_out blunt_failures widen
 limit_depth remove_recursion drive lower_services lower_failures""".split()
+
+CUDA = ["cuda"] if os.environ.get("KVASS_TESTS_NEED_CUDA") or kvass.devices(api="cuda") else []
+"""Without the hardware, one more case of every test would only be hundreds of skips."""
 
 
 def verified(run_pass):
@@ -46,21 +50,21 @@ def default_settings(monkeypatch):
 def choose(name, monkeypatch):
     if name == "lanes":
         monkeypatch.setenv("KVASS_LANES", "4")
-    elif name == "opencl":
-        if not any(device.name.startswith("opencl") for device in kvass.devices()):
-            give_up = pytest.fail if os.environ.get("KVASS_TESTS_NEED_OPENCL") else pytest.skip
-            give_up("no OpenCL device; on Debian and Ubuntu, apt install pocl-opencl-icd")
-        monkeypatch.setenv("KVASS_DEVICE", "opencl")
+    elif name in ("opencl", "cuda"):
+        if not kvass.devices(api=name):
+            is_needed = os.environ.get(f"KVASS_TESTS_NEED_{name.upper()}")
+            (pytest.fail if is_needed else pytest.skip)(" ".join(backends.advice(name)))
+        monkeypatch.setenv("KVASS_DEVICE", name)
     return name
 
 
-@pytest.fixture(params=["scalar", "lanes", "opencl"])
+@pytest.fixture(params=["scalar", "lanes", "opencl", *CUDA])
 def everywhere(request, monkeypatch):
-    """Runs the test in scalar code, in lanes, and on the best OpenCL device."""
+    """Runs the test in scalar code, in lanes, and on the best OpenCL and CUDA devices."""
     return choose(request.param, monkeypatch)
 
 
-@pytest.fixture(params=["scalar", "opencl"])
+@pytest.fixture(params=["scalar", "opencl", *CUDA])
 def each_device(request, monkeypatch):
     return choose(request.param, monkeypatch)
 
@@ -69,3 +73,25 @@ def each_device(request, monkeypatch):
 def opencl(monkeypatch):
     """For a test that needs an OpenCL device to exist. Its name must contain "opencl"."""
     return choose("opencl", monkeypatch)
+
+
+@pytest.fixture
+def cuda(monkeypatch):
+    return choose("cuda", monkeypatch)
+
+
+@pytest.fixture(params=["opencl", "cuda"])
+def accelerator(request, monkeypatch):
+    return choose(request.param, monkeypatch)
+
+
+@pytest.fixture
+def no_opencl_driver(monkeypatch):
+    import pyopencl as cl
+
+    def no_platforms():
+        raise cl.LogicError("clGetPlatformIDs failed: PLATFORM_NOT_FOUND_KHR")
+
+    monkeypatch.setattr(cl, "get_platforms", no_platforms)
+    monkeypatch.setattr(backends, "_discover", functools.cache(backends._discover.__wrapped__))
+    monkeypatch.setattr(backends, "_named", {})

@@ -218,7 +218,6 @@ def test_explain_reports_types_checks_and_code(everywhere):
     assert report.checks == [
         f"{__file__}:{ratio.__code__.co_firstlineno + 1} in ratio: ZeroDivisionError"
     ]
-    assert {"scalar": "fdiv double", "lanes": "fdiv <4 x double>", "opencl": "__kernel"}[
-        everywhere
-    ] in report.code
+    marks = {"scalar": "fdiv double", "lanes": "fdiv <4 x double>", "opencl": "__kernel"}
+    assert marks.get(everywhere, "__global__") in report.code
     assert report.strategy in str(report)

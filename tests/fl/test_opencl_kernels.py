@@ -5,7 +5,7 @@ import pytest
 from fl_helpers import noise, refusal, render, write
 
 import kvass
-from kvass import backends, fl
+from kvass import fl
 
 FIXED = "__global uchar* px, int3 size, int n, float top, __global uchar* on"
 
@@ -85,7 +85,6 @@ def test_a_compiler_error_is_at_the_users_line(tmp_path, opencl):
     assert "nope" in problem.message
 
 
-def test_without_a_device_the_error_says_how_to_get_one(tmp_path, monkeypatch):
-    monkeypatch.setattr(backends, "_opencl", list)
+def test_without_a_device_the_error_says_how_to_get_one(tmp_path, no_opencl_driver):
     with pytest.raises(kvass.DeviceError, match=r"need an OpenCL device.*pocl"):
         render("Main:", kernels=tmp_path)

@@ -324,7 +324,7 @@ def test_tracebacks_pass_through_calls_and_recursion(everywhere):
             return sum(1 / d for d in (1, divisor))
         return descend(depth - 1, divisor) + 1
 
-    depth = 0 if everywhere == "opencl" else 3  # OpenCL leaves recursive calls out
+    depth = 0 if everywhere in ("opencl", "cuda") else 3  # they leave recursive calls out
     check_raises(lambda n: descend(depth, n), [2, 1, 0, 5])
 
 

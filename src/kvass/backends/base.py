@@ -2,8 +2,9 @@
 
 import ctypes
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -27,6 +28,36 @@ class DeviceInfo:
     """The most bytes of objects and results that one call may hold there."""
     max_scratch: int
     """The most bytes that the items which are running at one time may allocate."""
+    # A device that cannot answer one of the rest gives None.
+    vendor: str | None = None
+    version: str | None = None
+    """Of OpenCL, or CUDA's compute capability."""
+    driver_version: str | None = None
+    memory: int | None = None
+    clock_mhz: int | None = None
+    local_memory: int | None = None
+    """The most bytes that the threads of one group may share."""
+    max_group_size: int | None = None
+    max_group_shape: tuple[int, ...] | None = None
+    warp_size: int | None = None
+    watchdog: bool | None = None
+    """Whether the system stops a kernel that keeps a display waiting."""
+    max_subdevices: int | None = None
+    extensions: tuple[str, ...] = ()
+
+    @property
+    def api(self) -> str:
+        """Which of "cpu", "cuda" and "opencl" reaches it."""
+        return self.name.partition(":")[0]
+
+    def partition(self, compute_units: int) -> list["DeviceInfo"]:
+        """Sub-devices with that many of this device's compute units each."""
+        from kvass.backends import partition
+
+        return partition(self, compute_units)
+
+    def __str__(self) -> str:
+        return f"{self.name}, {self.model}"
 
 
 class Record:
@@ -141,6 +172,10 @@ class Device(ABC):
     @abstractmethod
     def _allocate(self, capacity: int, arena_size: int) -> Memory: ...
 
+    def partition(self, compute_units: int) -> Sequence["Device"]:
+        """Only for a device whose record has `max_subdevices`."""
+        raise NotImplementedError
+
     def acquire(self, capacity: int, arena_size: int) -> Memory:
         """Fresh pages cost more than most calls, so the last call's memory is used again."""
         try:
@@ -155,3 +190,10 @@ class Device(ABC):
     def release(self, memory: Memory) -> None:
         if memory.capacity <= self._LARGEST_SPARE and memory.arena_size <= self._LARGEST_SPARE >> 4:
             self._spare = [memory]
+
+
+class Discovery(NamedTuple):
+    """What one API reaches and, if its driver is missing or broken, what to do about that."""
+
+    devices: Sequence[Device]
+    advice: str | None = None

@@ -36,7 +36,10 @@ class Dialect:
     """What precedes the definition of a function that a kernel calls."""
     global_memory: str
     types: Mapping[Type, str]
+    long_suffix: str
+    """Marks a literal as unsigned and 64 bits wide."""
     operations: Mapping[str, str]
+    """An atomic operation's name ends in its width, and its first operand is a pointer."""
     kernel: str
     """The entry point. It fills in a `Worker`'s `origin`, and passes the worker to `run`."""
 
@@ -140,11 +143,11 @@ class _Printer:
     def literal(self, constant: Constant) -> str:
         type, value = constant.type, constant.value
         if type.kind != "float":
-            return f"(({self.spell(type)}){int(value) % (1 << 64):#x}UL)"
+            return f"(({self.spell(type)}){int(value) % (1 << 64):#x}{self.dialect.long_suffix})"
         if math.isfinite(value):
             return f"({value.hex()}{'' if type is F64 else 'f'})"
         bits = int.from_bytes(struct.pack(">d" if type is F64 else ">f", value))
-        word = f"({self.spell(U64 if type is F64 else U32)}){bits:#x}UL"
+        word = f"({self.spell(U64 if type is F64 else U32)}){bits:#x}{self.dialect.long_suffix}"
         return self.dialect.operations["bitcast"].format(word, type=self.spell(type))
 
     def declaration(self, node: Value | Variable) -> str:
@@ -166,7 +169,10 @@ class _Printer:
 
     def define(self, targets: Iterable[Value], sources: Iterable[str]) -> None:
         for target, source in zip(targets, sources, strict=True):
-            self.line(f"{self.declaration(target)} = {source};")
+            if len(self.indent) > _DEEPEST_INDENT:  # C++ lets no goto cross an initialiser
+                self.line(f"{self.declaration(target)}; {self.name(target)} = {source};")
+            else:
+                self.line(f"{self.declaration(target)} = {source};")
 
     def body(self, ops: list[Op]) -> None:
         for op in ops:
@@ -207,7 +213,8 @@ class _Printer:
             case "call":
                 callee, results = self.functions[op.attr], self.name(Label())
                 call = f"{callee}({', '.join(['worker', *args])});"
-                self.line(f"{callee}_results {results} = {call}" if op.results else call)
+                kept = f"{callee}_results {results}; {results} = {call}"
+                self.line(kept if op.results else call)
                 self.define(op.results, (f"{results}.r{i}" for i in range(len(op.results))))
             case "store":
                 self.line(f"*{self.pointer(op.attr.type, args[0], op.attr.offset)} = {args[1]};")
@@ -238,6 +245,7 @@ class _Printer:
                 return f"(++worker->polls & {_POLL_INTERVAL - 1}) == 0 && *{lowest} < {args[1]}"
             case "atomic_add" | "atomic_min":
                 args = [self.pointer(result, args[0], op.attr.offset, "volatile "), args[1]]
+                code += str(result.bits)
             case "add" | "sub" | "mul" | "neg" | "shl" if result.is_machine_integer:
                 return self.wrapping(code, result, args)
             case "shr":

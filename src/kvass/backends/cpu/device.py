@@ -51,6 +51,7 @@ class CpuDevice(Device):
             doubles=True,
             max_heap=64 << 30,
             max_scratch=_MAX_SCRATCH,
+            driver_version="LLVM " + ".".join(map(str, llvm.llvm_version_info)),
         )
 
     def build(self, item: Function) -> Kernel:

@@ -1,0 +1,1 @@
+"""NVIDIA's GPUs through CUDA. It needs the extra `cuda`."""

@@ -1,0 +1,177 @@
+"""CUDA devices. Each uses its GPU's primary context, as PyTorch, CuPy and JAX do."""
+
+import ctypes
+import struct
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from cuda.bindings import driver as cu
+
+from kvass.backends.accelerator import Accelerator, Buffer, Extents, Module
+from kvass.backends.base import DeviceInfo, Discovery
+from kvass.backends.cuda import compiler
+from kvass.backends.cuda.dialect import CUDA
+from kvass.errors import DeviceError
+
+_OLDEST_DRIVER = 13000
+_COPY_STREAM = cu.CUstream(cu.CU_STREAM_PER_THREAD)
+"""Each host thread has its own, so copies overlap with each other and with kernels."""
+
+
+def _checked(status: Any, result: Any = None, *, culprit: object = "CUDA, as it started") -> Any:
+    if status:
+        text = cu.cuGetErrorString(status)[1] or b"unknown error"
+        raise DeviceError(f"{culprit}, failed: {text.decode()} ({status.name})")
+    return result
+
+
+def discover() -> Discovery:
+    """In CUDA's order, so that "cuda:1" is the GPU that PyTorch calls so."""
+    try:
+        _checked(*cu.cuInit(0))
+    except (DeviceError, RuntimeError) as error:  # the latter, if there is no library to load
+        return Discovery([], f"CUDA needs an NVIDIA GPU and its driver, and here: {error}")
+    if _checked(*cu.cuDriverGetVersion()) < _OLDEST_DRIVER:
+        return Discovery([], "CUDA needs NVIDIA's driver 580 or later. OpenCL works with this one.")
+    return Discovery([CudaDevice(index) for index in range(_checked(*cu.cuDeviceGetCount()))])
+
+
+def _describe(index: int, handle: Any) -> DeviceInfo:
+    def ask(name: str) -> int:
+        attribute = getattr(cu.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+        return _checked(*cu.cuDeviceGetAttribute(attribute, handle))
+
+    memory, driver = _checked(*cu.cuDeviceTotalMem(handle)), _checked(*cu.cuDriverGetVersion())
+    max_scratch = min(memory // 8, 4 << 30)
+    return DeviceInfo(
+        name=f"cuda:{index}",
+        kind="gpu",
+        model=_checked(*cu.cuDeviceGetName(256, handle)).partition(b"\0")[0].decode().strip(),
+        compute_units=ask("MULTIPROCESSOR_COUNT"),
+        doubles=True,
+        max_heap=memory * 7 // 8 - max_scratch,
+        max_scratch=max_scratch,
+        vendor="NVIDIA Corporation",
+        version=f"{ask('COMPUTE_CAPABILITY_MAJOR')}.{ask('COMPUTE_CAPABILITY_MINOR')}",
+        driver_version=f"CUDA {driver // 1000}.{driver % 1000 // 10}",
+        memory=memory,
+        clock_mhz=ask("CLOCK_RATE") // 1000 or None,
+        local_memory=ask("MAX_SHARED_MEMORY_PER_BLOCK"),
+        max_group_size=ask("MAX_THREADS_PER_BLOCK"),
+        max_group_shape=tuple(ask(f"MAX_BLOCK_DIM_{axis}") for axis in "XYZ"),
+        warp_size=ask("WARP_SIZE"),
+        watchdog=bool(ask("KERNEL_EXEC_TIMEOUT")),
+    )
+
+
+class _Allocation(int):
+    """A buffer is its address. This kind frees the memory when it goes."""
+
+    device: "CudaDevice"
+
+    def __del__(self) -> None:
+        self.device.free(cu.cuMemFree, int(self))
+
+
+class CudaDevice(Accelerator):
+    title, dialect = "CUDA", CUDA
+
+    def __init__(self, index: int) -> None:
+        self.index, self._handle = index, _checked(*cu.cuDeviceGet(index))
+        super().__init__(_describe(index, self._handle))
+        self.compiler_version = compiler.version()
+
+    @cached_property
+    def _context(self) -> Any:
+        return _checked(*cu.cuDevicePrimaryCtxRetain(self._handle), culprit=self.info)
+
+    @cached_property
+    def stream(self) -> Any:
+        """Kernels run here."""
+        made = self.call(cu.cuStreamCreate, int(cu.CUstream_flags.CU_STREAM_NON_BLOCKING))
+        return vars(self).setdefault("stream", made)  # two threads must not each get one
+
+    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        """Every call into the driver goes through here. The thread's own context is put back."""
+        self.require_own_process()
+        cu.cuCtxPushCurrent(self._context)
+        try:
+            outcome = function(*args)
+        finally:
+            cu.cuCtxPopCurrent()
+        return _checked(*outcome, culprit=self.info)
+
+    def free(self, function: Callable[..., Any], handle: Any) -> None:
+        if not sys.is_finalizing():
+            with suppress(DeviceError):  # a lost device, or a parent process's
+                self.call(function, handle)
+
+    def compile(self, source: str, parameters: str) -> Module:
+        capability = int(str(self.info.version).replace(".", ""))
+        return self.load(compiler.compile_for(source, capability), parameters)
+
+    def load(self, binary: bytes, parameters: str) -> Module:
+        return _Module(self, binary, parameters)
+
+    def buffer(self, size: int) -> Buffer:
+        allocation = _Allocation(int(self.call(cu.cuMemAlloc, size)))
+        allocation.device = self
+        return allocation
+
+    def pinned(self, size: int) -> np.ndarray:
+        flags = cu.CU_MEMHOSTALLOC_PORTABLE | cu.CU_MEMHOSTALLOC_DEVICEMAP
+        pointer = self.call(cu.cuMemHostAlloc, size, flags)
+        block = (ctypes.c_uint8 * size).from_address(int(pointer))
+        weakref.finalize(block, self.free, cu.cuMemFreeHost, pointer)
+        return np.frombuffer(memoryview(block), np.uint8)
+
+    def copy_in(self, buffer: Buffer, offset: int, data: np.ndarray) -> None:
+        self._copy(cu.cuMemcpyHtoDAsync, buffer + offset, data.ctypes.data, data.nbytes)
+
+    def copy_out(self, buffer: Buffer, offset: int, data: np.ndarray) -> None:
+        self._copy(cu.cuMemcpyDtoHAsync, data.ctypes.data, buffer + offset, data.nbytes)
+
+    def copy(self, target: Buffer, to: int, source: Buffer, at: int, size: int) -> None:
+        self._copy(cu.cuMemcpyDtoDAsync, target + to, source + at, size)
+
+    def _copy(self, function: Callable[..., Any], target: int, source: int, size: int) -> None:
+        self.call(function, target, source, size, _COPY_STREAM)
+        self.call(cu.cuStreamSynchronize, _COPY_STREAM)
+
+    def wait(self) -> None:
+        self.call(cu.cuStreamSynchronize, self.stream)
+
+
+class _Module(Module):
+    def __init__(self, device: CudaDevice, binary: bytes, parameters: str) -> None:
+        self.device, self._binary = device, binary
+        module = device.call(cu.cuModuleLoadData, binary + b"\0")
+        weakref.finalize(self, device.free, cu.cuModuleUnload, module)
+        self._function = device.call(cu.cuModuleGetFunction, module, b"entry")
+        # The driver takes a list of pointers to the arguments, and reads them while it launches.
+        self._pack = struct.Struct(parameters).pack_into
+        self._values = ctypes.create_string_buffer(struct.calcsize(parameters))
+        first = ctypes.addressof(self._values)
+        self._pointers = (ctypes.c_void_p * len(parameters))(
+            *(first + struct.calcsize(f"{parameters[:i]}0{c}") for i, c in enumerate(parameters))
+        )
+        self._rest = 0, device.stream, ctypes.addressof(self._pointers), 0
+        self._lock = threading.Lock()
+
+    def launch(self, groups: Extents, group: Extents, arguments: Sequence[Any]) -> None:
+        with self._lock:
+            self._pack(self._values, 0, *arguments)
+            self.device.call(cu.cuLaunchKernel, self._function, *groups, *group, *self._rest)
+
+    def binary(self) -> bytes:
+        return self._binary
+
+    def max_group_size(self) -> int:
+        attribute = cu.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK
+        return self.device.call(cu.cuFuncGetAttribute, attribute, self._function)
