@@ -13,6 +13,7 @@ import copy
 import difflib
 import heapq
 import io
+import itertools
 import keyword
 import posixpath
 import statistics
@@ -22,9 +23,13 @@ import textwrap
 from pathlib import Path
 
 import algorithms  # noqa: F401
+import commerce  # noqa: F401
+import games  # noqa: F401
 import numeric  # noqa: F401
 import objects  # noqa: F401
+import science  # noqa: F401
 import text  # noqa: F401
+import wrangling  # noqa: F401
 from cases import CASES, Call
 
 import kvass
@@ -83,7 +88,8 @@ def main():
         ran = 0
         for function, rows in chosen:
             try:
-                refusal = outcome(function, rows)
+                by_arity = itertools.groupby(sorted(rows, key=len), len)
+                refusal = next(filter(None, (outcome(function, [*g]) for _, g in by_arity)), None)
             except Exception as error:
                 if sys.argv[1:]:
                     raise

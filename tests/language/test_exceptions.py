@@ -142,3 +142,13 @@ def test_imports_inside_a_function():
         return pi * m.pow(radius, 2)
 
     check(area, range(4))
+
+
+def test_a_failing_finally_replaces_the_exception():
+    def lookup(n):
+        try:
+            return 1 // n
+        finally:
+            {1: 2}[n]
+
+    check_raises(lookup, [1, 0], with_lines=False)

@@ -325,6 +325,7 @@ class Copier:
                 *kernel.printed.cells.values(),
             )
         ]
+        pending.append(t.Ref(self.world.log.entries))
         seen: set[Shape] = set()
         while pending:
             for part in t.parts_of(pending.pop()):

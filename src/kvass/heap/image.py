@@ -202,11 +202,12 @@ class Image:
         return self.memory.host[: self.memory.capacity // 8 * 8].view(np.int64)
 
     def share_overlapping_arrays(self) -> None:
-        """Two arrays over the same memory are not any one item's."""
+        """Two arrays over the same memory have separate copies, so neither may be written."""
         spans = self.spans()
         overlapping = spans.descriptor[spans.tangled()]
-        for descriptor in overlapping[self.words(overlapping, Descriptor.shared) == 0].tolist():
-            self.set_word(descriptor, Descriptor.shared, 1)
+        is_new = self.words(overlapping, Descriptor.shared) != Descriptor.OVERLAPPING
+        for descriptor in overlapping[is_new].tolist():
+            self.set_word(descriptor, Descriptor.shared, Descriptor.OVERLAPPING)
 
     def set_word(self, record: int, field: ir.Field, value: int) -> None:
         Record(record)[field] = value

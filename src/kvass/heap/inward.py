@@ -277,7 +277,8 @@ class Reader:
             return YES
         if not self.cx.read(self.cx.world.writes_arrays):
             return NO
-        return YES if self.copier.resident else self.b.ne(way.owner, SHARED)
+        may_be_written = self.copier.resident or self.cx.world.lessons.sharing
+        return YES if may_be_written else self.b.ne(way.owner, SHARED)
 
     def fill(self, shape: Shape, entry: ir.Value) -> None:
         """Copy the contents of the object that an entry names into its record."""

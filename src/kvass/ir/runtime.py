@@ -14,6 +14,7 @@ class Reason(IntEnum):
     RECURSION = 2
     ARENA_FULL = 3
     HEAP_FULL = 4
+    RACE = 5
     FIRST_FREE = 16
 
 
@@ -53,6 +54,14 @@ class Launch:
     serials_used = fixed_field(layout, "serials_used", I32, volatile=True)
     """Negated, in units of `SERIAL_UNIT`."""
     trace_length = fixed_field(layout, "trace_length", I32, volatile=True)
+    # The rest serve programs whose items write to objects that they share.
+    first_item = fixed_field(layout, "first_item", I32)
+    """Those run in waves, and within a wave the items are numbered from zero."""
+    watched = fixed_field(layout, "watched", REF)
+    watched_size = fixed_field(layout, "watched_size", I64)
+    stamps = fixed_field(layout, "stamps", REF)
+    clash = fixed_field(layout, "clash", REF, volatile=True)
+    clashing_stamp = fixed_field(layout, "clashing_stamp", I64, volatile=True)
 
 
 class Worker:

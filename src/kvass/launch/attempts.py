@@ -15,6 +15,7 @@ from kvass.launch import run
 from kvass.launch.family import Family, family_for
 from kvass.launch.program import Examples, Program
 from kvass.launch.request import Request
+from kvass.launch.setbacks import ArenaFull, Inquiry, ItemFailed, Relearn
 
 
 class Attempts(ABC):
@@ -27,7 +28,7 @@ class Attempts(ABC):
         self._just_compiled = False
 
     @abstractmethod
-    def attempt(self, request: Request, suspect: int | None) -> Any:
+    def attempt(self, request: Request, inquiry: Inquiry | None) -> Any:
         """Sets `family`, `program` and `image` before anything can go wrong with them."""
 
     @abstractmethod
@@ -40,12 +41,12 @@ class Attempts(ABC):
         return found or self.family.compile(kernels, resident=resident)
 
     def call(self, request: Request) -> Any:
-        self._unfit, self._just_compiled, suspect = [], False, None
+        self._unfit, self._just_compiled, inquiry = [], False, None
         while True:
             try:
-                return self.attempt(request, suspect)
-            except run.ItemFailed as failure:
-                suspect = failure.index
+                return self.attempt(request, inquiry)
+            except ItemFailed as failure:
+                inquiry = failure.inquiry
                 continue
             except Mismatch:
                 if self._just_compiled and self.program.is_from_sample:
@@ -55,14 +56,14 @@ class Attempts(ABC):
                 self._unfit.append(self.program)
             except HeapFull as full:
                 self.family.sizing.grow_heap(self.image.memory, full.at_least)
-            except run.ArenaFull:
+            except ArenaFull:
                 self.family.sizing.grow_arena()
             except TooWide:
                 self.family.lessons.wide_integers = True
                 self.family.discard(self.program)
-            except run.Relearn:
+            except Relearn:
                 self.family.discard(self.program)
-            suspect = None
+            inquiry = None
             self.abandon_heap()
 
 
@@ -76,7 +77,7 @@ class PlainCall(Attempts):
     def abandon_heap(self) -> None:
         pass  # each attempt has its own
 
-    def attempt(self, request: Request, suspect: int | None) -> Any:
+    def attempt(self, request: Request, inquiry: Inquiry | None) -> Any:
         examples = Examples(request.signature, [(request.function, request.columns)])
         program = self.program = self.choose_program([examples], resident=False)
         image = self.image = Image(program, self.family.sizing.acquire([request]))
@@ -88,14 +89,16 @@ class PlainCall(Attempts):
                 run.copy_column(image, entry, *column) for column in enumerate(request.columns)
             ]
             self.family.prefer(program)
-            return self.complete(launch, roots, columns, suspect)
+            return self.complete(launch, roots, columns, inquiry)
         finally:
             self.family.device.release(image.memory)
 
-    def complete(self, launch: run.Run, roots: int, columns: list[int], suspect: int | None) -> Any:
+    def complete(
+        self, launch: run.Run, roots: int, columns: list[int], inquiry: Inquiry | None
+    ) -> Any:
         """The arguments are in the heap, so the program fits them."""
-        run.require_distinct_items(launch.entry, launch.request.columns)
+        run.require_distinct_items(launch.entry, launch.request.columns, self.family.lessons)
         if launch.entry.writes_arrays:
             launch.image.share_overlapping_arrays()
-        launch.launch(roots, columns, self.family.lessons, 0, suspect)
+        launch.launch(roots, columns, self.family.lessons, 0, inquiry)
         return launch.finish()

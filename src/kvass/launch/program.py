@@ -14,6 +14,7 @@ from kvass.heap.copier import Copier, holds_places
 from kvass.heap.image import CopierEntry
 from kvass.heap.snapshot import Names
 from kvass.interpreter import compiling
+from kvass.launch.sharing import Sharing
 from kvass.python import host, kernel
 from kvass.python.host import is_method_like
 from kvass.python.refusal import Restart
@@ -42,15 +43,12 @@ class Entry:
     """One kernel, and what a launch needs to know about it. It holds none of the user's data."""
 
     def __init__(self, index: int, source: kernel.Kernel, device: base.Device) -> None:
-        specs = [spec for spec, _ in reachable([source.spec])]
+        specs = [spec for spec, _ in reachable(source.specs)]
         self.index, self.device, self.item = index, device, source.spec.function
         self.signature = source.signature
         self.results_layout = source.results.layout
         self.writes_arrays = source.writes_arrays
         self.writes = bool(source.writes) or self.writes_arrays
-        self.writes_item_at = next(
-            (write.trace for write in source.writes if write.through_item), None
-        )
         self.own_classes = {
             write.shape.python_class for write in source.writes if write.through_item
         }
@@ -59,6 +57,7 @@ class Entry:
         self.returns_places = returns_places or self.printed_layout is not None
         self.relinks = any(holds_places(cell.type) for cell in source.written_cells())
         """Whether an item may leave a new reference in a host object."""
+        self.sharing: Sharing | None = None
         self.needs_owners = source.reach.needs_owners
         users = [spec for spec in specs if spec.source and not spec.source.is_library]
         self.types = Types(
@@ -106,10 +105,14 @@ class Program:
             self.entries = [
                 Entry(index, source, device) for index, source in enumerate(copier.kernels)
             ]
-            items = [source.spec for source in copier.kernels]
+            items = [spec for source in copier.kernels for spec in source.specs]
             passes.optimise(
                 world.finish([*items, *copier.common, *copier.rare]), wide=lessons.wide_integers
             )
+            if lessons.sharing:
+                for entry, source in zip(self.entries, copier.kernels, strict=True):
+                    entry.sharing = Sharing(source)
+                    entry.item = entry.sharing.item
         self.copied = 0
         """How many objects the copier has met, or is about to."""
         self.is_from_sample = world.observer.has_sampled
@@ -159,7 +162,7 @@ def _try_to_infer(
         for call in examples.calls:
             source.observe(*call)
     copier = Copier(world, sources, shares_host_memory=device.shares_host_memory, resident=resident)
-    items = [source.spec for source in sources]
+    items = [spec for source in sources for spec in source.specs]
     # The copier follows from the types, but it runs library code and so may add to them.
     while True:
         world.settle(items)

@@ -9,40 +9,29 @@ import numpy as np
 
 from kvass import ir
 from kvass.backends.base import LaunchRecord, Record
-from kvass.errors import Error, RaceError
+from kvass.errors import Error
 from kvass.heap import cpython
 from kvass.heap.image import HeapFull, Image, Mark
 from kvass.heap.ledger import SHARED
 from kvass.interpreter import collector_paused
 from kvass.ir import Launch, Reason
-from kvass.ir.runtime import LASTING_CHUNK, NO_FAILURE, SERIAL_UNIT
+from kvass.ir.runtime import LASTING_CHUNK, NO_FAILURE
 from kvass.launch.program import Entry, Program
 from kvass.launch.request import Column, Request
-from kvass.launch.tracebacks import with_trace
+from kvass.launch.setbacks import ArenaFull, Inquiry, ItemFailed, Relearn
+from kvass.launch.tracebacks import trace_of, with_trace
+from kvass.launch.waves import Waves, next_serial
+from kvass.passes.failures import Site
 from kvass.python.captures import Arguments
+from kvass.python.deferral import Choices
 from kvass.python.host import MISSING
-from kvass.python.raising import GENERATOR_RESUMED, POWER_CHANGED_TYPE
+from kvass.python.raising import GENERATOR_RESUMED, POWER_CHANGED_TYPE, SHARED_WRITE
 from kvass.python.world import Lessons
 
 _WIDEST_GROUP = 32
 """Lanes report the first item of a group that failed, so the culprit is among this many."""
 _FIRST_ARRAY_OWNER = 1 << 40
 """An array of items has an owner of its own, beyond any item's index."""
-
-
-class ArenaFull(Exception):
-    pass
-
-
-class ItemFailed(Exception):
-    """Items from `index` on must be run again, one by one and from the state before the call."""
-
-    def __init__(self, index: int) -> None:
-        self.index = index
-
-
-class Relearn(Exception):
-    """The program assumed too much. Its lessons have been corrected."""
 
 
 def copy_column(image: Image, entry: Entry, position: int, column: Column) -> int:
@@ -68,8 +57,9 @@ def _rows_overlap(array: np.ndarray) -> bool:
     return False
 
 
-def require_distinct_items(entry: Entry, columns: Sequence[Column]) -> None:
-    if entry.writes_item_at is None:
+def require_distinct_items(entry: Entry, columns: Sequence[Column], lessons: Lessons) -> None:
+    """An item's writes to itself are not checked, which only holds if it is listed once."""
+    if not entry.own_classes:
         return
     lists = [column for column in columns if isinstance(column, list)]
     ordered = np.sort(np.concatenate(list(map(cpython.addresses, lists))))
@@ -79,11 +69,8 @@ def require_distinct_items(entry: Entry, columns: Sequence[Column]) -> None:
     for column in lists:
         for index, item in enumerate(column):
             if type(item) in entry.own_classes and first_use.setdefault(id(item), index) != index:
-                both = f"items {first_use[id(item)]} and {index} are the same {type(item).__name__}"
-                raise with_trace(
-                    RaceError(f"{both}, and this changes it. List each object once."),
-                    entry.writes_item_at,
-                )
+                lessons.sharing = Choices()
+                raise Relearn
 
 
 class Run:
@@ -95,7 +82,7 @@ class Run:
         self.memory, self.start = image.memory, start
 
     def launch(
-        self, roots: int, columns: list[int], lessons: Lessons, serial: int, suspect: int | None
+        self, roots: int, columns: list[int], lessons: Lessons, serial: int, inquiry: Inquiry | None
     ) -> int:
         """Returns the first serial number that is still free."""
         image, memory, count = self.image, self.memory, self.request.result_count
@@ -105,6 +92,7 @@ class Run:
         self.results, self.fills_out = self._place_results()
         layout = self.entry.printed_layout
         self.printed = image.reserve(self.request.count * (layout.size or 0) if layout else 0)
+        waves = Waves(self, launch, arguments) if self.entry.sharing else None
         self.lasting = image.reserve(0)
         self.roots = arguments[Arguments.roots] = roots
         arguments[Arguments.results] = self.results
@@ -129,20 +117,24 @@ class Run:
         for field, value in settings.items():
             launch[field] = value
         memory.upload(self.start.top, uploaded)
-        if suspect is None:
-            self.entry.kernel.run(memory, launch, count)
+        if waves:
+            waves.run(lessons, inquiry)
+        elif inquiry:
+            stop = min(count, inquiry.suspect + _WIDEST_GROUP)
+            self.entry.kernel.run_alone(memory, launch, inquiry.suspect, stop)
         else:
-            self.entry.kernel.run_alone(
-                memory, launch, suspect, min(count, suspect + _WIDEST_GROUP)
-            )
-        if not 0 <= launch[Launch.chunks_taken] <= chunks:
+            self.entry.kernel.run(memory, launch, count)
+        if self.has_failed(launch) and not inquiry:
+            raise ItemFailed(Inquiry(launch[Launch.lowest_failure]))
+        if inquiry:
+            raise self.diagnosis(launch.failure(self.entry.kernel.sites), lessons)
+        return next_serial(launch)
+
+    def has_failed(self, launch: LaunchRecord) -> bool:
+        if not 0 <= launch[Launch.chunks_taken] <= launch[Launch.lasting_chunks]:
             raise HeapFull
         self.end = self.lasting + launch[Launch.chunks_taken] * LASTING_CHUNK
-        if suspect is not None:
-            raise self._diagnosis(launch, lessons)
-        if launch[Launch.lowest_failure] != NO_FAILURE:
-            raise ItemFailed(launch[Launch.lowest_failure])
-        return serial - launch[Launch.serials_used] * SERIAL_UNIT
+        return launch[Launch.lowest_failure] != NO_FAILURE
 
     def _place_results(self) -> tuple[int, bool]:
         """Straight into `out`, if the device can see it and no item can."""
@@ -155,8 +147,7 @@ class Run:
                 return out.ctypes.data, True
         return self.image.reserve(out.nbytes), False
 
-    def _diagnosis(self, launch: LaunchRecord, lessons: Lessons) -> BaseException:
-        sites = launch.failure(self.entry.kernel.sites)
+    def diagnosis(self, sites: list[Site], lessons: Lessons) -> BaseException:
         reason = sites[0].reason if sites else None
         if reason in (None, Reason.ARENA_FULL):  # lanes need more of the arena than one item does
             return ArenaFull()
@@ -166,8 +157,10 @@ class Run:
             lessons.powers_change_type = True
         elif reason == GENERATOR_RESUMED:
             lessons.resumes_generators = True
+        elif reason == SHARED_WRITE:
+            lessons.sharing = Choices()
         else:
-            trace = tuple(location for site in reversed(sites) for location in site.trace)
+            trace = trace_of(sites)
             error, origin = self._exception(reason)
             return with_trace(error, trace if trace[-1:] == origin else trace + origin)
         return Relearn()

@@ -20,6 +20,7 @@ from kvass.launch.attempts import Attempts, PlainCall
 from kvass.launch.family import family_for
 from kvass.launch.program import Entry, Examples, Program
 from kvass.launch.request import Column, Request
+from kvass.launch.setbacks import Inquiry
 from kvass.launch.settled import SettledHeap, Tangled
 from kvass.launch.watch import Withheld, is_large, nearby
 from kvass.python import host
@@ -155,15 +156,15 @@ class Session(Attempts):
             self._near(program, request, program.roots(request.function))
         )
 
-    def attempt(self, request: Request, suspect: int | None) -> Any:
+    def attempt(self, request: Request, inquiry: Inquiry | None) -> Any:
         heap = self.heap
         if heap and heap.is_usable and request.key in self.entries:
             with suppress(Stale):
                 if self._catch_up(heap, request):
-                    return self._launch(heap, request, suspect)
-        return self._launch(self._move_to_new_heap(request), request, suspect)
+                    return self._launch(heap, request, inquiry)
+        return self._launch(self._move_to_new_heap(request), request, inquiry)
 
-    def _launch(self, heap: SettledHeap, request: Request, suspect: int | None) -> Any:
+    def _launch(self, heap: SettledHeap, request: Request, inquiry: Inquiry | None) -> Any:
         resident, uses = self._resident_positions(request), self.uses[request.key]
         keeps_function = self._keeps_function(heap.program, request)
         result, brought = heap.launch(
@@ -172,7 +173,7 @@ class Session(Attempts):
             resident,
             keeps_function,
             self.family.lessons,
-            suspect,
+            inquiry,
         )
         uses.columns |= {
             (i, id(request.iterables[i])): (request.iterables[i], request.columns[i])

@@ -17,6 +17,7 @@ from kvass.interpreter import collector_paused
 from kvass.launch import run
 from kvass.launch.program import Entry, Program
 from kvass.launch.request import Column, Request
+from kvass.launch.setbacks import Inquiry
 from kvass.launch.watch import Watch, changed_on_host
 from kvass.python.arrays import Descriptor
 from kvass.python.world import Lessons
@@ -85,7 +86,7 @@ class SettledHeap:
         resident: Set[int],
         keeps_function: bool,
         lessons: Lessons,
-        suspect: int | None,
+        inquiry: Inquiry | None,
     ) -> tuple[Any, bool]:
         """Returns the result, and whether the function brought in objects that items may change."""
         image, program, first = self.image, self.program, self.image.mark()
@@ -110,9 +111,9 @@ class SettledHeap:
                 places.get(i) or run.copy_column(image, entry, i, column)
                 for i, column in enumerate(request.columns)
             ]
-            self._check(entry, request, first, len(resident) == len(columns))
+            self._check(entry, request, first, lessons, len(resident) == len(columns))
             has_guests = image.mark().entries > start.entries
-            self._run(launch, roots, columns, lessons, suspect)
+            self._run(launch, roots, columns, lessons, inquiry)
             result = launch.finish()
             if entry.signature.out_is_column:
                 self._fill_out(launch)
@@ -126,10 +127,12 @@ class SettledHeap:
             image.rewind(start)
         return result, brought
 
-    def _check(self, entry: Entry, request: Request, first: Mark, is_all_resident: bool) -> None:
+    def _check(
+        self, entry: Entry, request: Request, first: Mark, lessons: Lessons, is_all_resident: bool
+    ) -> None:
         key = entry.index, *map(id, request.iterables)
         if key not in self._distinct:
-            run.require_distinct_items(entry, request.columns)
+            run.require_distinct_items(entry, request.columns, lessons)
             if is_all_resident:
                 self._distinct.add(key)
         out = None if entry.signature.out_is_column else request.out
@@ -148,16 +151,21 @@ class SettledHeap:
             raise Tangled
 
     def _run(
-        self, launch: run.Run, roots: int, columns: list[int], lessons: Lessons, suspect: int | None
+        self,
+        launch: run.Run,
+        roots: int,
+        columns: list[int],
+        lessons: Lessons,
+        inquiry: Inquiry | None,
     ) -> None:
         entry, memory = launch.entry, self.image.memory
-        needs_undo = entry.writes and entry.kernel.sites
+        needs_undo = entry.writes and (entry.kernel.sites or entry.sharing)
         if entry.writes_arrays:
             self.image.share_overlapping_arrays()
         if needs_undo:
             memory.checkpoint(memory.start, launch.start.top)
         try:
-            self._serial = launch.launch(roots, columns, lessons, self._serial, suspect)
+            self._serial = launch.launch(roots, columns, lessons, self._serial, inquiry)
         except BaseException:
             if needs_undo:
                 memory.roll_back()

@@ -5,6 +5,7 @@ from types import TracebackType
 
 from kvass.errors import Error
 from kvass.ir import Location, Trace
+from kvass.passes.failures import Site
 
 _MARKER = "__kvass_frame__"
 _NO_COLUMNS = 0x80 | 13 << 3
@@ -19,6 +20,10 @@ def _frame_at(location: Location) -> TracebackType:
     code = code.replace(co_firstlineno=location.line, co_linetable=table, **names)  # type: ignore[arg-type]
     frame = eval(code, {_MARKER: sys._getframe})
     return TracebackType(None, frame, 0, location.line)
+
+
+def trace_of(sites: list[Site]) -> Trace:
+    return tuple(location for site in reversed(sites) for location in site.trace)
 
 
 def with_trace(error: BaseException, trace: Trace) -> BaseException:

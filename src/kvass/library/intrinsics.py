@@ -172,6 +172,16 @@ def modify(container: object) -> None:
 
 
 @_primitive
+def plain_container(holder: T) -> T:
+    """In an update that waits: `holder`, which has to be a built-in container or an array."""
+
+
+@_primitive
+def plain_instance(holder: T, attribute: str) -> T:
+    """Likewise: `holder`, where using that attribute must run none of the user's code."""
+
+
+@_primitive
 def code_at(text: str, index: int) -> int:
     """`ord(text[index])`, with no checks."""
 

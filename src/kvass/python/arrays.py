@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 import numpy as np
 
 from kvass import ir
+from kvass.errors import RaceError
 from kvass.ir.runtime import fixed_field
 from kvass.library import arrays as library
 from kvass.library.intrinsics import LONGEST
@@ -21,7 +22,11 @@ if TYPE_CHECKING:
     from kvass.python.context import Context
 
 _ONE_AT_A_TIME = "Index it with ints and slices, and work on one element at a time."
-_ELEMENTS = ir.Layout("elements", size=1)
+_OVERLAP = (
+    "this changes an array that overlaps another one which the call reaches. "
+    "Pass the whole array once, and take the views inside the function."
+)
+ELEMENTS = ir.Layout("elements", size=1)
 
 
 class Descriptor:
@@ -35,6 +40,8 @@ class Descriptor:
     place = fixed_field(layout, "place", ir.REF)
     """Where the kernel finds that span: a copy in the heap, or the span itself."""
     shared = fixed_field(layout, "shared", ir.I64)
+    """Zero, one if several items reach the array, or OVERLAPPING."""
+    OVERLAPPING = 2
     read_only = fixed_field(layout, "read_only", ir.I64)
     dirty = fixed_field(layout, "dirty", ir.I64)
 
@@ -59,7 +66,7 @@ def _parts(array: Value) -> _Parts:
 
 @cache
 def element_field(type: ir.Type) -> ir.Field:
-    return ir.Field(_ELEMENTS, repr(type), type, offset=0, external=True)
+    return ir.Field(ELEMENTS, repr(type), type, offset=0, external=True)
 
 
 def _words(dtype: np.dtype[Any]) -> tuple[ir.Type, int]:
@@ -286,12 +293,11 @@ def set_item(cx: Context, array: Value, index: Value, value: Value) -> None:
         if whole.type.may_be_hosts:
             cx.world.writes_arrays.raise_()
             cx.spec.writes_arrays = True
-            is_read_only, is_shared = (
-                b.ne(b.load(flag, whole.descriptor), 0)
-                for flag in (Descriptor.read_only, Descriptor.shared)
-            )
+            is_read_only = b.ne(b.load(Descriptor.read_only, whole.descriptor), 0)
             raising.throw_if(cx, is_read_only, ValueError, "assignment destination is read-only")
-            records.require_unshared(cx, is_shared, "an array")
+            sharing = b.load(Descriptor.shared, whole.descriptor)
+            records.require_unshared(cx, b.ne(sharing, 0))
+            raising.throw_if(cx, b.eq(sharing, Descriptor.OVERLAPPING), RaceError, _OVERLAP)
             b.store(Descriptor.dirty, whole.descriptor, 1)
         return assign(cx, parts.type.dtype, parts.data, value, aligned=parts.type.aligned)
 

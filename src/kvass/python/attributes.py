@@ -270,7 +270,8 @@ def _store(cx: Context, target: Value, name: str, value: Value) -> Value:
     cls = implementation(target.type)
     if isinstance(target.type, t.Single) and target.type != t.NONE:
         cx.refuse(
-            f"this assigns to {target.type}.{name}, which all items share", records.OWN_WRITES_ONLY
+            f"this assigns to {target.type}.{name}, which all items share",
+            records.KEEP_IT_ELSEWHERE,
         )
     hook = cx.world.classes.lookup(cls, "__setattr__")
     if hook in cx.world.classes.generated:
@@ -304,6 +305,6 @@ def store_field(cx: Context, target: Value, name: str, value: Value) -> Value:
         cx.world.classes.make_record(cls)
     else:
         if not in_library:
-            records.prepare_write(cx, target, name, f"{real.__name__}.{name}")
+            records.prepare_write(cx, target, name)
         records.store(cx, target, name, value)
     return values.NONE

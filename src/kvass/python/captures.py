@@ -34,6 +34,9 @@ class Arguments:
     printed = fixed_field(layout, "printed", ir.REF)
     count = fixed_field(layout, "count", ir.I64)
     block_size = fixed_field(layout, "block_size", ir.I64)
+    heads = fixed_field(layout, "heads", ir.REF)
+    wave_size = fixed_field(layout, "wave_size", ir.I64)
+    """These two give the logs of the updates that are waiting."""
     column = fixed_field(ir.Layout("column"), "column", ir.REF)
 
     @classmethod

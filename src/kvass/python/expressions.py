@@ -16,6 +16,7 @@ from kvass.python import (
     calls,
     captures,
     construction,
+    deferral,
     names,
     operators,
     raising,
@@ -80,7 +81,7 @@ def _evaluate(cx: Context, node: ast.expr) -> Value:
                 of(node.test, as_test=True), partial(of, node.body), partial(of, node.orelse)
             )
         case ast.Call():
-            return _call(cx, node)
+            return deferral.now_or_later(cx, node, partial(_call, cx, node))
         case ast.Subscript():
             return operators.get_item(cx, of(node.value), of(node.slice))
         case ast.Slice():

@@ -25,8 +25,6 @@ from kvass.python.values import Value
 if TYPE_CHECKING:
     from kvass.python.context import Context
 
-_LEAVES = (ast.Return, ast.Break, ast.Continue, ast.Raise, ast.Assert)
-
 
 def run_raise(cx: Context, node: ast.Raise) -> None:
     if node.exc is None:
@@ -81,18 +79,12 @@ def run_try(cx: Context, node: ast.Try) -> None:
         finish()
         raising.pass_on(cx, raised)
 
-    # A failed call changes nothing, so cleaning up only matters if the item can go on afterwards.
-    may_intervene = any(
-        isinstance(each, _LEAVES) for part in node.finalbody for each in ast.walk(part)
-    )
-    classes = (BaseException,) if may_intervene else raising.catchable(cx)
-    _protected(cx, node, classes, partial(_run_except, cx, node), finish, unwind)
+    _protected(cx, node, partial(_run_except, cx, node), finish, unwind)
 
 
 def _protected(
     cx: Context,
     node: ast.stmt,
-    classes: raising.Classes,
     body: Callable[[], object],
     finish: Callable[[], object],
     unwind: Callable[[Value], None],
@@ -125,7 +117,7 @@ def _protected(
             frame.cleanups = cleanups
         return values.NONE
 
-    catching(cx, classes, guarded, unwind, finish)
+    catching(cx, (BaseException,), guarded, unwind, finish)
 
 
 def _run_except(cx: Context, node: ast.Try) -> None:
@@ -202,9 +194,7 @@ def run_with(cx: Context, node: ast.With, first: int = 0) -> Value:
             cx.when(cx.b.not_(is_swallowed.leaf), lambda: raising.pass_on(cx, raised))
 
         entered = call("__enter__")
-        _protected(
-            cx, node, (BaseException,), body, partial(call, "__exit__", *[values.NONE] * 3), unwind
-        )
+        _protected(cx, node, body, partial(call, "__exit__", *[values.NONE] * 3), unwind)
         return values.NONE
 
     return cx.dispatch(expressions.evaluate(cx, item.context_expr), manage)

@@ -16,6 +16,7 @@ from kvass.python import (
     attributes,
     calls,
     captures,
+    deferral,
     host,
     iteration,
     natives,
@@ -272,8 +273,18 @@ def buffer_like(cx: Context, model: Value, count: Value) -> Value:
 
 
 def modify(cx: Context, container: Value) -> Value:
-    records.prepare_write(cx, container, "contents", f"a {container.type.python_class.__name__}")
+    records.prepare_write(cx, container, "contents")
     return values.NONE
+
+
+def plain_container(cx: Context, holder: Value) -> Value:
+    deferral.require_plain(cx, holder, None)
+    return holder
+
+
+def plain_instance(cx: Context, holder: Value, attribute: Value) -> Value:
+    deferral.require_plain(cx, holder, values.known(cx, attribute))
+    return holder
 
 
 def code_field(cx: Context) -> ir.Field:

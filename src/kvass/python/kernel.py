@@ -8,8 +8,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from kvass import ir
+from kvass.errors import RaceError
 from kvass.library.intrinsics import Buffer
-from kvass.python import arrays, calls, records, tuples, values
+from kvass.python import arrays, calls, deferral, raising, records, tuples, values
 from kvass.python import types as t
 from kvass.python.captures import Arguments
 from kvass.python.context import Context
@@ -18,6 +19,8 @@ from kvass.python.values import Value
 from kvass.python.world import World, reachable
 
 ColumnKind = Literal["objects", "range", "array"]
+
+_HEAD, _LAST = (None, "head"), (None, "last")
 
 
 class Signature(NamedTuple):
@@ -50,13 +53,16 @@ class Kernel:
         self.columns = [Shape(Buffer) for _ in signature.columns]
         self.results, self.printed = Shape(Buffer), Shape(Buffer)
         self.spec = world.specialise(self, "item", [t.WORD, t.WORD], self._lower)
+        self.replay = world.specialise((self, "replay"), "replay", [t.WORD, t.WORD], self._replay)
+        """Runs the updates that a wave of items has left waiting."""
+        self.specs = [self.spec, self.replay] if world.lessons.sharing else [self.spec]
         self.item_types: list[t.Type] = []
         self.result_type: t.Type = t.NEVER
         self.defined_at: ir.Trace = ()
         self.writes: list[Access] = []
         self.writes_arrays = False
         self.reach = Reach()
-        self._contested: dict[Shape, tuple[ir.Trace, str]] = {}
+        self._contested: set[Shape] = set()
 
     def observe(self, function: Any, columns: Sequence[Any]) -> None:
         observer = self.world.observer
@@ -69,6 +75,8 @@ class Kernel:
     def _lower(self, cx: Context, arguments: Value, index: Value) -> Value:
         b = cx.b
         function = records.load(cx, cx.world.captures.record(cx), self.function_slot)
+        if cx.world.lessons.sharing:
+            index = self._start_log(cx, arguments.leaf, index.leaf)
         run = self._fold_block if self.signature.folds else self._run_item
         result = run(cx, function, arguments.leaf, index.leaf)
         self.result_type = result.type
@@ -84,21 +92,57 @@ class Kernel:
             )
         return values.NONE
 
+    def _start_log(self, cx: Context, arguments: ir.Value, in_wave: ir.Value) -> Value:
+        """Returns the item's index in the whole call."""
+        b = cx.b
+        head = b.element(deferral.HEAD.layout, b.load(Arguments.heads, arguments), in_wave)
+        b.store(deferral.HEAD, head, 0)
+        cx.env[_HEAD], cx.env[_LAST] = values.word(head), values.word(ir.constant(ir.REF, 0))
+        first = b.load(ir.Launch.first_item, b.get(ir.Worker.launch))
+        return values.word(b.add(b.convert(first, ir.I64), in_wave))
+
+    def _replay(self, cx: Context, arguments: Value, _: Value) -> Value:
+        b = cx.b
+        state = self._new_state(cx, b.load(Arguments.count, arguments.leaf))
+        deferral.open_log(cx, 0, 0)
+        heads = b.load(Arguments.heads, arguments.leaf)
+        cx.count(
+            self,
+            b.load(Arguments.wave_size, arguments.leaf),
+            lambda index: deferral.replay(cx, b.element(deferral.HEAD.layout, heads, index)),
+        )
+        if cx.read(self.world.prints):
+            is_quiet = values.is_among(cx, records.load(cx, state, "printed"), [t.UNSET])
+            raising.throw_if(cx, b.not_(is_quiet), RaceError, "an update of a shared object prints")
+        return values.NONE
+
+    def _new_state(self, cx: Context, index: ir.Value) -> Value:
+        state = records.allocate(cx, self.world.item_state, {"index": tuples.as_size(cx, index)})
+        cx.item_state = values.word(state.leaf)
+        return state
+
     def _run_item(
         self, cx: Context, function: Value, arguments: ir.Value, index: ir.Value
     ) -> Value:
         given = len(self.columns) - self.signature.out_is_column
         items = [self._item(cx, arguments, position, index) for position in range(given)]
         self.item_types = [item.type for item in items]
-        state = records.allocate(cx, self.world.item_state, {"index": tuples.as_size(cx, index)})
-        cx.item_state = values.word(state.leaf)
+        state = self._new_state(cx, index)
+        if _HEAD in cx.env:
+            deferral.open_log(cx, cx.env[_HEAD].leaf, cx.env[_LAST].leaf)
         result = calls.call(cx, function, items)
+        self._note_last_entry(cx)
         if cx.read(self.world.prints):
             printed = Value(t.Ref(self.printed), [cx.b.load(Arguments.printed, arguments)])
             records.store(
                 cx, records.element(cx, printed, index), "item", records.load(cx, state, "printed")
             )
         return result
+
+    def _note_last_entry(self, cx: Context) -> None:
+        """The items of a block share one log."""
+        if _HEAD in cx.env:
+            cx.env[_LAST] = values.word(deferral.last_entry(cx))
 
     def _fold_block(self, cx: Context, pair: Value, arguments: ir.Value, block: ir.Value) -> Value:
         b, (op, function) = cx.b, values.unpack(cx, pair)
@@ -109,6 +153,7 @@ class Kernel:
         def add(offset: ir.Value) -> None:
             result = self._run_item(cx, function, arguments, b.add(first, b.add(offset, 1)))
             cx.env[total] = calls.call(cx, op, [cx.env[total], result])
+            self._note_last_entry(cx)
 
         cx.env[total] = self._run_item(cx, function, arguments, first)
         cx.count(self, rest, add)
@@ -133,16 +178,15 @@ class Kernel:
         return values.integer(b.compute("assume", ir.INT, exact, attr=(low, high)))
 
     def _own(self, cx: Context, item: Value) -> Value:
+        if cx.world.lessons.sharing:
+            return item
         for member in item.type.members:
-            if isinstance(member, t.Ref) and (contest := self._contested.get(member.shape.root)):
-                cx.b.trace, what = contest
+            if isinstance(member, t.Ref) and member.shape.root in self._contested:
                 with cx.join() as safe:
                     safe.arrive_if(cx.b.not_(values.is_among(cx, item, [member])))
                     record = values.project(cx, item, member).leaf
-                    records.require_unshared(
-                        cx, cx.b.load(records.shared_field(cx, member.shape.root), record), what
-                    )
-                cx.b.trace = ()
+                    shared = cx.b.load(records.shared_field(cx, member.shape.root), record)
+                    records.require_unshared(cx, shared)
         owned = t.union_of(
             t.Ref(m.shape, own=True) if isinstance(m, t.Ref) else m for m in item.type.members
         )
@@ -156,30 +200,35 @@ class Kernel:
 
         Then no other item may reach them at all. Returns whether that adds a check.
         """
+        specs = [spec for spec, _ in reachable(self.specs)]
         accesses = [
-            access._replace(shape=access.shape.root, trace=callers + access.trace)
-            for spec, callers in reachable([self.spec])
-            for access in spec.accesses
+            each._replace(shape=each.shape.root) for spec in specs for each in spec.accesses
         ]
         self.writes = [access for access in accesses if access.writes]
-        foreign = {
-            (each.shape, each.name): each.trace for each in accesses if not each.through_item
-        }
+        foreign = {(each.shape, each.name) for each in accesses if not each.through_item}
         for write in self.writes:
-            other = foreign.get((write.shape, write.name))
-            if write.through_item and other is not None and write.shape not in self._contested:
-                what = f"{write.shape.python_class.__name__}.{write.name}"
-                where = (
-                    f" (also used at line {other[-1].line} of {other[-1].file})" if other else ""
-                )
-                self._contested[write.shape] = write.trace, f"{what}{where} of an item"
+            is_contested = write.through_item and (write.shape, write.name) in foreign
+            if is_contested and write.shape not in self._contested:
+                self._contested.add(write.shape)
                 self.spec.stale = True
-        self.writes_arrays = any(spec.writes_arrays for spec, _ in reachable([self.spec]))
+        self.writes_arrays = any(spec.writes_arrays for spec in specs)
         is_simple = all(write.through_item for write in self.writes) and not self._contested
         used = {(each.shape, each.name) for each in accesses}
         used.add((self.world.captures.roots, self.function_slot))
         self.reach.update(used, needs_owners=self.writes_arrays or not is_simple)
         return self.spec.stale
+
+    def written_layouts(self) -> set[ir.Layout]:
+        """The kinds of record in which items may change the host's data."""
+        shapes = [write.shape for write in self.writes]
+        for write in self.writes:
+            held = (cell.type for cell in write.shape.cells.values())
+            shapes += [
+                each.shape for each in held if isinstance(each, t.Ref) and records.is_buffer(each)
+            ]
+        return {shape.root.layout for shape in shapes} | (
+            {arrays.ELEMENTS} if self.writes_arrays else set()
+        )
 
     def written_cells(self) -> Iterator[Cell]:
         """The places in host objects that this kernel may change."""

@@ -111,7 +111,7 @@ def store(cx: Context, name: str, value: Value) -> None:
     elif name in cx.frame.source.scope.locals:
         cx.env[cx.frame, name] = value
     else:
-        cx.refuse(f"this assigns to '{name}', which all items share", records.OWN_WRITES_ONLY)
+        cx.refuse(f"this assigns to '{name}', which all items share", records.KEEP_IT_ELSEWHERE)
 
 
 def make_closure(cx: Context, definition: ast.FunctionDef) -> Value:

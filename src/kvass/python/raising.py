@@ -22,8 +22,10 @@ if TYPE_CHECKING:
 
 POWER_CHANGED_TYPE = ir.Reason.FIRST_FREE
 GENERATOR_RESUMED = POWER_CHANGED_TYPE + 1
-"""These two are no errors: the host compiles again, without assuming that they cannot happen."""
-MISMATCH = GENERATOR_RESUMED + 1
+SHARED_WRITE = GENERATOR_RESUMED + 1
+CANNOT_WAIT = SHARED_WRITE + 1
+"""These four are no errors: the host compiles again, without assuming that they cannot happen."""
+MISMATCH = CANNOT_WAIT + 1
 """The copier met a value that the program was not compiled for."""
 STALE = MISMATCH + 1
 """The copier would have to revisit an object that the device may have changed."""

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from kvass import ir
-from kvass.errors import RaceError
 from kvass.library.intrinsics import Buffer
 from kvass.python import raising, values
 from kvass.python import types as t
@@ -17,9 +16,8 @@ from kvass.python.values import Value
 if TYPE_CHECKING:
     from kvass.python.context import Context
 
-OWN_WRITES_ONLY = (
-    "An item may change itself, and objects that only it reaches. "
-    "Return the value instead, and combine the results afterwards."
+KEEP_IT_ELSEWHERE = (
+    "Keep it in an attribute of an object, or return it and combine the results afterwards."
 )
 
 
@@ -41,6 +39,11 @@ def host_field(cx: Context, shape: Shape) -> ir.Field:
 def shared_field(cx: Context, shape: Shape) -> ir.Field:
     """Whether more than one item can reach the record."""
     return cx.world.field(shape.layout, "<shared>", ir.BOOL)
+
+
+def is_bookkeeping(field: ir.Field) -> bool:
+    """Whether it is one of the fields around this function, and holds nothing of the user's."""
+    return field.name.startswith("<")
 
 
 def dirty_field(cx: Context, shape: Shape, name: str) -> ir.Field:
@@ -121,10 +124,10 @@ def element(cx: Context, buffer: Value, index: ir.Value) -> Value:
 
 def note_access(cx: Context, record: Value, name: str, *, writes: bool) -> None:
     assert isinstance(record.type, t.Ref)
-    cx.spec.accesses.append(Access(record.type.shape, name, record.type.own, writes, cx.b.trace))
+    cx.spec.accesses.append(Access(record.type.shape, name, record.type.own, writes))
 
 
-def prepare_write(cx: Context, record: Value, name: str, what: str) -> None:
+def prepare_write(cx: Context, record: Value, name: str) -> None:
     """Before changing what may be a host object: check that it is the item's, and mark it."""
     shape = shape_of(record)
     if not cx.read(shape.hosted):
@@ -133,11 +136,12 @@ def prepare_write(cx: Context, record: Value, name: str, what: str) -> None:
     shape.note_write(name)
     note_access(cx, record, name, writes=True)
     if not record.type.own:
-        require_unshared(cx, cx.b.load(shared_field(cx, shape), record.leaf), what)
+        require_unshared(cx, cx.b.load(shared_field(cx, shape), record.leaf))
     cx.b.store(dirty_field(cx, shape, name), record.leaf, True)
 
 
-def require_unshared(cx: Context, shared: ir.Value, what: str) -> None:
+def require_unshared(cx: Context, shared: ir.Value) -> None:
+    """Otherwise the program is compiled again, in a form that is watched for races."""
     cx.world.tracks_owners.raise_()
-    message = f"this changes {what}, which other items can reach too. {OWN_WRITES_ONLY}"
-    raising.throw_if(cx, shared, RaceError, message)
+    if not cx.world.lessons.sharing:
+        cx.when(shared, lambda: cx.stop(raising.SHARED_WRITE))

@@ -163,7 +163,6 @@ class Access(NamedTuple):
     name: str
     through_item: bool
     writes: bool
-    trace: ir.Trace
 
 
 def observe_into(cell: Cell, type: Type, int_bounds: tuple[int, int]) -> None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NoReturn
 from kvass.python import (
     attributes,
     calls,
+    deferral,
     expressions,
     handlers,
     iteration,
@@ -31,7 +32,7 @@ def run(cx: Context, body: Sequence[ast.stmt]) -> Value:
     frame, outer = cx.frame, cx.frame.node
     for statement in body:
         cx.locate(frame, statement)
-        _run(cx, statement)
+        deferral.now_or_later(cx, statement, partial(_run, cx, statement))
     cx.locate(frame, outer)
     return values.NONE
 

@@ -17,6 +17,7 @@ from kvass.python import values
 from kvass.python.captures import Captures
 from kvass.python.classes import Classes
 from kvass.python.context import Context, Unreachable, settle_jumps
+from kvass.python.deferral import Choices, Log
 from kvass.python.observe import Observer
 from kvass.python.raising import Failure
 from kvass.python.refusal import Rebind, Refusal
@@ -48,6 +49,8 @@ class Lessons:
     wide_integers: bool = False
     powers_change_type: bool = False
     """A negative exponent has made a float of an int, or a fractional one a complex of a float."""
+    sharing: Choices | None = None
+    """Set once an item has written to something that others can reach."""
 
 
 Builder = Callable[..., Value]
@@ -94,6 +97,7 @@ class World:
         self.writes_arrays = Flag()
         self.uses_random = False
         self.prints = Flag()
+        self.log = Log()
         self._specialisations: dict[Hashable, Specialisation] = {}
         self._counts: Counter[str] = Counter()
         self._sites: dict[Hashable, Shape] = {}

@@ -46,6 +46,7 @@ def forced_width() -> int | None:
 class Tuner:
     def __init__(self, item: Function) -> None:
         self.item = item
+        self.may_widen = not any(op.code.startswith("atomic") for op in reachable_ops([item]))
         self.draft = self.scalar = Variant(item, 1, is_draft=True)
         self.lanes: Variant | None = None
         self.lanes_win = False
@@ -66,7 +67,7 @@ class Tuner:
 
     def forced(self) -> Variant | None:
         width = forced_width()
-        return self.optimised(width) if width else None
+        return self.optimised(width if self.may_widen else 1) if width else None
 
     def width(self) -> int:
         """More lanes than a register holds hide latency, until values spill and builds drag."""
@@ -83,7 +84,7 @@ class Tuner:
         pays = self._seconds_spent > _LEAST_EVIDENCE and in_sight > _WORTH_OPTIMISING
         if pays and not forced_width() and self._upgrading.acquire(blocking=False):
             self.scalar = self.optimised(1)
-            self.lanes = self.optimised(self.width())
+            self.lanes = self.optimised(self.width()) if self.may_widen else None
 
     def wants_trial(self) -> bool:
         return self._chunks >= self._next_trial
@@ -95,6 +96,8 @@ class Tuner:
         self._next_trial = self._chunks + len(self._speedups) ** 2 // 4
 
     def verdict(self) -> str:
+        if not self.may_widen:
+            return "Lanes: no; the items write to shared data, which takes atomic checks."
         if forced := forced_width():
             return f"Lanes: {forced}, as KVASS_LANES says."
         if not self.lanes or not self._speedups:
