@@ -9,12 +9,11 @@ from kvass import ir
 from kvass.heap import cpython as py
 from kvass.heap import ledger
 from kvass.heap.inward import ALL_OWN, NO, NOBODY_OWNS, YES, Reader, Way
-from kvass.heap.ledger import Entry, Ledger, State
+from kvass.heap.ledger import STATE_OFFSET, Entry, Ledger, State
 from kvass.heap.outward import Writer
+from kvass.live.protocol import Arguments, Descriptor
 from kvass.python import records, values
 from kvass.python import types as t
-from kvass.python.arrays import Descriptor
-from kvass.python.captures import Arguments
 from kvass.python.context import Context
 from kvass.python.kernel import Kernel
 from kvass.python.refusal import Refusal
@@ -22,18 +21,13 @@ from kvass.python.shapes import Fact, Shape
 from kvass.python.values import Value
 from kvass.python.world import Specialisation, World, reachable
 
-STATE_OFFSET = 1024
-"""The copier's state follows its launch record, at this distance."""
-
 
 class Copier:
     """Each entry takes the copier's launch record, and leaves any answer in `State.result`."""
 
-    def __init__(
-        self, world: World, kernels: Sequence[Kernel], *, shares_host_memory: bool, resident: bool
-    ) -> None:
+    def __init__(self, world: World, kernels: Sequence[Kernel], *, resident: bool) -> None:
         self.world, self.kernels = world, kernels
-        self.shares_host_memory, self.resident = shares_host_memory, resident
+        self.resident = resident
         self.constants, self.ledger = py.Constants(), Ledger()
         self._kinds: dict[Shape, int] = {}
         self._claimed: dict[Shape, None] = {}

@@ -10,7 +10,7 @@ import numpy as np
 
 from kvass import ir
 from kvass.ir import I32, I64, Builder, Operand, Value
-from kvass.python.raising import HOST_ERROR
+from kvass.live.protocol import HOST_ERROR
 
 HEADER = object.__basicsize__
 """An object's own fields start here. Its type is the word before."""

@@ -7,14 +7,12 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from kvass import ir
-from kvass.backends.base import LaunchRecord, Memory, Record
+from kvass.backends.base import Device, LaunchRecord, Memory, Record
 from kvass.heap import cpython, ledger
-from kvass.heap.copier import STATE_OFFSET
-from kvass.heap.ledger import Entry, State
+from kvass.heap.ledger import STATE_OFFSET, Entry, State
 from kvass.ir.runtime import NO_FAILURE
+from kvass.live.protocol import MISMATCH, STALE, Descriptor
 from kvass.passes.failures import Site
-from kvass.python.arrays import Descriptor
-from kvass.python.raising import MISMATCH, STALE
 
 _FIRST_TABLE_SLOTS = 64
 
@@ -49,6 +47,7 @@ CopierEntry = tuple[Callable[..., None], list[Site]]
 class CopierCode(Protocol):
     constants: tuple[Any, ...]
     copied: int
+    device: Device
 
     def entry(self, name: str) -> CopierEntry: ...
 
@@ -110,6 +109,7 @@ class Image:
             id, (self.objects, self._log, self._table)
         )
         state[State.slots] = ctypes.addressof(ctypes.c_char.from_buffer(self._table))
+        state[State.is_remote] = not code.device.shares_host_memory
         state[State.mask] = _FIRST_TABLE_SLOTS - 1
         state[State.top], state[State.end] = memory.start + -memory.start % 64, memory.end
 

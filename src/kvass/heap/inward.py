@@ -16,13 +16,13 @@ from kvass import ir
 from kvass.heap import cpython as py
 from kvass.heap import ledger
 from kvass.heap.ledger import NOBODY, SHARED, Entry, State
-from kvass.python import arrays, calls, host, intrinsics, records, values
+from kvass.live import containers, host
+from kvass.live.containers import CONTAINERS
+from kvass.live.host import MISSING
+from kvass.live.protocol import MISMATCH, Descriptor
+from kvass.python import arrays, calls, intrinsics, records, values
 from kvass.python import types as t
-from kvass.python.arrays import Descriptor
-from kvass.python.containers import CONTAINERS
 from kvass.python.context import Context, Join
-from kvass.python.host import MISSING
-from kvass.python.raising import MISMATCH
 from kvass.python.shapes import Cell, Shape
 from kvass.python.values import Value
 
@@ -273,12 +273,11 @@ class Reader:
 
     def _needs_copy(self, way: Way) -> ir.Value:
         """An array that an item may write is copied, so that a failed call leaves it alone."""
-        if not self.copier.shares_host_memory:
-            return YES
+        is_remote = self.b.ne(ledger.read(self.b, State.is_remote), 0)
         if not self.cx.read(self.cx.world.writes_arrays):
-            return NO
+            return is_remote
         may_be_written = self.copier.resident or self.cx.world.lessons.sharing
-        return YES if may_be_written else self.b.ne(way.owner, SHARED)
+        return YES if may_be_written else self.b.or_(is_remote, self.b.ne(way.owner, SHARED))
 
     def fill(self, shape: Shape, entry: ir.Value) -> None:
         """Copy the contents of the object that an entry names into its record."""
@@ -355,7 +354,7 @@ class Reader:
         """One that hashes or arranges its items, which the library's own code does."""
         b, cx, shape = self.b, self.cx, records.shape_of(record)
         container = CONTAINERS[shape.python_class]
-        lists = py.new(b, "PyObject_CallOneArg", self.constant(container.columns), object)
+        lists = py.new(b, "PyObject_CallOneArg", self.constant(containers.columns), object)
         ledger.keep_alive(b, lists)
         py.decref(b, lists)
         columns = [py.peek(b, lists, py.TUPLE_ITEMS + 8 * i) for i in range(len(shape.contents))]
@@ -380,7 +379,7 @@ class Reader:
             row = list(map(read, items, cells))
             has_contents = any(isinstance(part, t.Ref) for part in t.parts_of(row[0].type))
             self.copier.drain_in(cx, only_if=has_contents)  # a key needs them before it is hashed
-            calls.call_library(cx, container.library_class.put, record, *row)
+            calls.call_library(cx, host.find_attribute(shape.cls.__mro__, "put"), record, *row)
 
         cx.count(None, count, put)
 

@@ -7,7 +7,7 @@ from kvass import ir
 from kvass.heap import cpython as py
 from kvass.ir import BOOL, I64, REF, U64, Builder, Function, Value, define
 from kvass.ir.runtime import fixed_field
-from kvass.python.raising import MISMATCH, STALE
+from kvass.live.protocol import MISMATCH, STALE
 
 SHARED = -1
 """As an owner: more than one item reaches the object. Otherwise the owner is the item's index."""
@@ -16,6 +16,9 @@ NOBODY = -2
 
 TEXT, ARRAY, MADE_VALUE, FIRST_SHAPE = range(4)
 """Kinds of entry. A new object that is waiting for its contents has its shape's kind, negated."""
+
+STATE_OFFSET = 1024
+"""The copier's state follows its launch record, at this distance."""
 
 BYTES = ir.Layout("bytes", size=1)
 _MIXER = 0x9E3779B97F4A7C15
@@ -43,6 +46,8 @@ class State:
     """The records of the entries before this one are on the device, and may have changed there."""
     top = fixed_field(layout, "top", REF)
     end = fixed_field(layout, "end", REF)
+    is_remote = fixed_field(layout, "is_remote", I64)
+    """Whether the device cannot see the host's memory, so that every array has to be copied."""
     result = fixed_field(layout, "result", I64)
     result_size = fixed_field(layout, "result_size", I64)
     scratch = fixed_field(layout, "scratch", I64, volatile=True)

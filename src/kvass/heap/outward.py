@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import ctypes
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,10 +14,11 @@ from kvass.heap import ledger
 from kvass.heap.ledger import Entry, State
 from kvass.library.ranges import Range, Slice
 from kvass.library.tables import Table
-from kvass.python import calls, host, numbers, records, texts, values
+from kvass.live import host, makers
+from kvass.live.containers import CONTAINERS
+from kvass.live.protocol import Descriptor
+from kvass.python import calls, numbers, records, values
 from kvass.python import types as t
-from kvass.python.arrays import Descriptor
-from kvass.python.containers import CONTAINERS
 from kvass.python.context import Context
 from kvass.python.shapes import Shape
 from kvass.python.values import Value
@@ -28,16 +28,6 @@ if TYPE_CHECKING:
 
 _UCS4 = ir.constant(ir.I32, 4)
 _RETURN_DATA = "Return numbers, strings, tuples, lists, dicts or instances of your own classes."
-
-
-class Postponed(NamedTuple):
-    """A call that waits until the new objects among its arguments have their contents."""
-
-    function: Callable[..., Any]
-    args: tuple[Any, ...]
-
-    def __call__(self) -> Any:
-        return self.function(*(arg() if isinstance(arg, Postponed) else arg for arg in self.args))
 
 
 class Writer:
@@ -74,21 +64,23 @@ class Writer:
                 return (
                     items
                     if type.cls is tuple
-                    else self._apply(partial(tuple.__new__, type.cls), items)
+                    else self._apply(partial(makers.named_tuple, type.cls), items)
                 )
             case t.Method():
-                return self._apply(_method, self._tuple(values.unpack(cx, value)), spread=True)
+                return self._apply(
+                    makers.method, self._tuple(values.unpack(cx, value)), spread=True
+                )
             case t.Deferred():
                 return self._later(
-                    partial(texts.format_on_host, type.conversions), values.unpack(cx, value)
+                    partial(makers.message, type.conversions), values.unpack(cx, value)
                 )
             case t.Thrown():
                 args, kwargs, _ = values.unpack(cx, value)
                 names = kwargs.type.names if isinstance(kwargs.type, t.Keywords) else ()
                 parts = [*values.unpack(cx, kwargs), *values.unpack(cx, args)]
-                return self._later(partial(_instantiate, type.cls, names), parts)
+                return self._later(partial(makers.instantiate, type.cls, names), parts)
             case t.Raised():
-                return self._later(lambda *pair: pair, values.unpack(cx, value))
+                return self._later(makers.pair, values.unpack(cx, value))
             case t.Struct() if type.cls in (Range, Slice):
                 return self._apply(
                     type.python_class, self._tuple(values.unpack(cx, value)[1:]), spread=True
@@ -142,7 +134,9 @@ class Writer:
                 words = [
                     values.integer(b.convert(word, ir.INT)) for word in (data, *axes[: type.ndim])
                 ]
-                array = self._apply(partial(_array_at, type.dtype), self._tuple(words), spread=True)
+                array = self._apply(
+                    partial(makers.array_at, type.dtype), self._tuple(words), spread=True
+                )
                 ledger.keep_alive(b, array)
                 py.decref(b, array)
                 b.store(Descriptor.host, descriptor, array)
@@ -150,7 +144,7 @@ class Writer:
 
     def _later(self, function: Callable[..., Any], args: list[Value]) -> ir.Value:
         if self.raising:
-            return self._apply(partial(Postponed, function), self._tuple(args))
+            return self._apply(partial(makers.Postponed, function), self._tuple(args))
         objects = self._tuple(args)
         self.copier.drain_out(self.cx)
         return self._apply(function, objects, spread=True)
@@ -162,8 +156,11 @@ class Writer:
             py.poke(self.b, result, object, py.TUPLE_ITEMS + 8 * index)
         return result
 
-    def blank(self, cls: type) -> ir.Value:
-        return py.new(self.b, "PyObject_CallOneArg", self.constant(cls.__new__), self.constant(cls))
+    def blank(self, cls: Any) -> ir.Value:
+        """An instance with no attributes yet."""
+        is_plain = cls.__new__ is object.__new__
+        make = self.constant(object.__new__ if is_plain else makers.blank)
+        return py.new(self.b, "PyObject_CallOneArg", make, self.constant(cls))
 
     def _set_attribute(self, object: ir.Value, name: str, value: Value) -> None:
         def set(one: Value) -> Value:
@@ -298,7 +295,7 @@ class Writer:
             return self._apply(cls, *self.columns(record))
         if cls in CONTAINERS:
             extras = [records.load(cx, record, name) for name in CONTAINERS[cls].extras]
-            maker = CONTAINERS[cls].make if extras else cls
+            maker = partial(makers.container, cls) if extras else cls
             object = self._apply(maker, self._tuple(extras), spread=True)
         elif host.is_library(shape.cls):
             cx.refuse(f"a {cls.__name__} cannot leave compiled code", _RETURN_DATA)
@@ -308,20 +305,6 @@ class Writer:
         kind = self.copier.kind(shape, is_new=True)
         self.remember(object, object, record.leaf, -kind, ir.constant(ir.REF, 0))
         return object
-
-
-def _method(function: Any, receiver: Any) -> Any:
-    return function.__get__(receiver)
-
-
-def _array_at(dtype: np.dtype[Any], place: int, *shape: int) -> np.ndarray:
-    array = np.empty(shape, dtype)
-    ctypes.memmove(array.ctypes.data, place, array.nbytes)
-    return array
-
-
-def _instantiate(cls: type, names: tuple[str, ...], *parts: Any) -> Any:
-    return cls(*parts[len(names) :], **dict(zip(names, parts, strict=False)))
 
 
 def _object_for(copier: Copier, cx: Context, record: Value) -> Value:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kvass.python import host
-from kvass.python.containers import CONTAINERS
-from kvass.python.host import MISSING
+from kvass.live import host
+from kvass.live.containers import CONTAINERS, columns
+from kvass.live.host import MISSING
 
 Names = Mapping[Any, Collection[str]]
 """The attributes of interest for each class, or for functions, each code object.
@@ -27,8 +27,7 @@ def kind_of(live: Any) -> Any:
 
 def _read(objects: list[Any], name: str) -> list[Any]:
     if type(objects[0]) in _CONTAINERS:
-        container = CONTAINERS.get(type(objects[0]))
-        return list(map(container.columns if container else np.copy, objects))
+        return list(map(np.copy if type(objects[0]) is np.ndarray else columns, objects))
     column = host.attribute_column(objects, name)
     return column if len(column) == len(objects) else column * len(objects)
 
@@ -43,7 +42,7 @@ def _same_contents(live: Any, saved: Any) -> bool:
         return bool(live.shape == saved.shape and live.tobytes() == saved.tobytes())
     return all(
         len(now) == len(then) and (all(map(operator.is_, now, then)) or all(map(_same, now, then)))
-        for now, then in zip(CONTAINERS[type(live)].columns(live), saved, strict=True)
+        for now, then in zip(columns(live), saved, strict=True)
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Sequence
 from kvass.backends.base import Device
 from kvass.launch.program import Examples, Program
 from kvass.launch.sizing import Sizing
-from kvass.python.world import Lessons
+from kvass.live.lessons import Lessons
 
 _MOST_FAMILIES = 256
 _MOST_PROGRAMS = 8

@@ -15,12 +15,15 @@ from kvass.heap.image import CopierEntry
 from kvass.heap.snapshot import Names
 from kvass.interpreter import compiling
 from kvass.launch.sharing import Sharing
-from kvass.python import host, kernel
-from kvass.python.host import is_method_like
+from kvass.live import host
+from kvass.live.host import is_method_like
+from kvass.live.lessons import Lessons
+from kvass.live.protocol import Signature
+from kvass.python import kernel
 from kvass.python.refusal import Restart
 from kvass.python.shapes import Shape
 from kvass.python.types import UNSET
-from kvass.python.world import Lessons, World, reachable
+from kvass.python.world import World, reachable
 
 _WORTH_OPTIMISING_COPIER = 200_000
 
@@ -29,7 +32,7 @@ _WORTH_OPTIMISING_COPIER = 200_000
 class Examples:
     """Live arguments that one kernel must be able to take. None stands for "as the others"."""
 
-    signature: kernel.Signature
+    signature: Signature
     calls: list[tuple[Any, Sequence[Any]]] = field(default_factory=list)
 
 
@@ -161,7 +164,7 @@ def _try_to_infer(
     for source, examples in zip(sources, kernels, strict=True):
         for call in examples.calls:
             source.observe(*call)
-    copier = Copier(world, sources, shares_host_memory=device.shares_host_memory, resident=resident)
+    copier = Copier(world, sources, resident=resident)
     items = [spec for source in sources for spec in source.specs]
     # The copier follows from the types, but it runs library code and so may add to them.
     while True:

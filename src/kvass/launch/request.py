@@ -10,7 +10,7 @@ import numpy as np
 
 from kvass.errors import Error
 from kvass.ir.runtime import NO_FAILURE
-from kvass.python.kernel import ColumnKind, Signature
+from kvass.live.protocol import ColumnKind, Signature
 
 Column = list[Any] | range | np.ndarray
 

@@ -21,12 +21,10 @@ from kvass.launch.request import Column, Request
 from kvass.launch.setbacks import ArenaFull, Inquiry, ItemFailed, Relearn
 from kvass.launch.tracebacks import trace_of, with_trace
 from kvass.launch.waves import Waves, next_serial
+from kvass.live.host import MISSING
+from kvass.live.lessons import Choices, Lessons
+from kvass.live.protocol import GENERATOR_RESUMED, POWER_CHANGED_TYPE, SHARED_WRITE, Arguments
 from kvass.passes.failures import Site
-from kvass.python.captures import Arguments
-from kvass.python.deferral import Choices
-from kvass.python.host import MISSING
-from kvass.python.raising import GENERATOR_RESUMED, POWER_CHANGED_TYPE, SHARED_WRITE
-from kvass.python.world import Lessons
 
 _WIDEST_GROUP = 32
 """Lanes report the first item of a group that failed, so the culprit is among this many."""

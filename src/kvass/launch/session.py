@@ -23,7 +23,7 @@ from kvass.launch.request import Column, Request
 from kvass.launch.setbacks import Inquiry
 from kvass.launch.settled import SettledHeap, Tangled
 from kvass.launch.watch import Withheld, is_large, nearby
-from kvass.python import host
+from kvass.live import host
 
 
 def _every_attribute(live: Any) -> Iterable[str]:

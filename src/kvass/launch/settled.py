@@ -19,8 +19,8 @@ from kvass.launch.program import Entry, Program
 from kvass.launch.request import Column, Request
 from kvass.launch.setbacks import Inquiry
 from kvass.launch.watch import Watch, changed_on_host
-from kvass.python.arrays import Descriptor
-from kvass.python.world import Lessons
+from kvass.live.lessons import Lessons
+from kvass.live.protocol import Descriptor
 
 
 class Tangled(Exception):

@@ -9,8 +9,8 @@ import numpy as np
 
 from kvass.errors import Error
 from kvass.heap.snapshot import Names, Setting, Snapshot, kind_of
-from kvass.python import host
-from kvass.python.containers import CONTAINERS
+from kvass.live import host
+from kvass.live.containers import CONTAINERS, columns
 
 _MOST_SMALL_OBJECTS = 200
 _LONGEST_SMALL_CONTAINER = 64
@@ -45,7 +45,7 @@ def nearby(
         elif isinstance(live, tuple):
             queue += live
         elif type(live) in CONTAINERS:
-            queue += CONTAINERS[type(live)].columns(live)[-1]
+            queue += columns(live)[-1]
         else:
             queue += (host.attribute_column([live], name)[0] for name in names(live))
     return found

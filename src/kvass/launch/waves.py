@@ -16,11 +16,9 @@ from kvass.ir import Launch, Reason, Trace
 from kvass.ir.runtime import LASTING_CHUNK, NO_FAILURE, SERIAL_UNIT
 from kvass.launch.setbacks import Clash, Inquiry, ItemFailed, Relearn
 from kvass.launch.tracebacks import trace_of, with_trace
+from kvass.live.lessons import Lessons, Line
+from kvass.live.protocol import CANNOT_WAIT, Arguments
 from kvass.passes import races
-from kvass.python.captures import Arguments
-from kvass.python.deferral import Line
-from kvass.python.raising import CANNOT_WAIT
-from kvass.python.world import Lessons
 
 if TYPE_CHECKING:
     from kvass.launch.run import Run

@@ -10,10 +10,10 @@ import numpy as np
 
 from kvass import ir
 from kvass.errors import RaceError
-from kvass.ir.runtime import fixed_field
 from kvass.library import arrays as library
 from kvass.library.intrinsics import LONGEST
 from kvass.library.ranges import slice_bounds
+from kvass.live.protocol import Descriptor
 from kvass.python import calls, halves, natives, numbers, raising, records, tuples, values
 from kvass.python import types as t
 from kvass.python.values import Value
@@ -27,23 +27,6 @@ _OVERLAP = (
     "Pass the whole array once, and take the views inside the function."
 )
 ELEMENTS = ir.Layout("elements", size=1)
-
-
-class Descriptor:
-    """The record that the views of one host array share."""
-
-    layout = ir.Layout("array")
-    host = fixed_field(layout, "host", ir.I64)
-    low = fixed_field(layout, "low", ir.I64)
-    size = fixed_field(layout, "size", ir.I64)
-    """With `low`, the span of the host's memory that holds the elements."""
-    place = fixed_field(layout, "place", ir.REF)
-    """Where the kernel finds that span: a copy in the heap, or the span itself."""
-    shared = fixed_field(layout, "shared", ir.I64)
-    """Zero, one if several items reach the array, or OVERLAPPING."""
-    OVERLAPPING = 2
-    read_only = fixed_field(layout, "read_only", ir.I64)
-    dirty = fixed_field(layout, "dirty", ir.I64)
 
 
 class _Parts(NamedTuple):

@@ -14,20 +14,11 @@ import numpy as np
 
 from kvass import ir
 from kvass.library import functions, registry
-from kvass.python import (
-    arrays,
-    calls,
-    host,
-    numbers,
-    raising,
-    records,
-    texts,
-    tuples,
-    values,
-)
+from kvass.library.containers import IMPLEMENTATIONS
+from kvass.live import host
+from kvass.live.host import MISSING
+from kvass.python import arrays, calls, numbers, raising, records, texts, tuples, values
 from kvass.python import types as t
-from kvass.python.containers import CONTAINERS
-from kvass.python.host import MISSING
 from kvass.python.refusal import DO_IT_OUTSIDE
 from kvass.python.values import Value
 
@@ -219,11 +210,7 @@ def _load_static(cx: Context, owner: Any, name: str, default: Value | None) -> V
         found = cx.world.classes.lookup(owner, name)
         is_member = issubclass(owner, enum.Enum) and name in owner.__members__
         if isinstance(found, types.ClassMethodDescriptorType):  # such as dict.fromkeys
-            methods = (
-                CONTAINERS[owner].library_class
-                if owner in CONTAINERS
-                else registry.METHODS.get(owner)
-            )
+            methods = IMPLEMENTATIONS.get(owner) or registry.METHODS.get(owner)
             found = host.find_attribute(methods.__mro__[:-1], name) if methods else MISSING
             if found is not MISSING:
                 return _bound(cx, found, name, None, methods or owner)

@@ -7,13 +7,16 @@ from __future__ import annotations
 
 import types
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from kvass import ir
-from kvass.ir.runtime import fixed_field
-from kvass.python import attributes, host, records, values
+from kvass.live import getters, host
+from kvass.live.getters import Guard
+from kvass.live.protocol import Arguments
+from kvass.python import attributes, records, values
 from kvass.python import types as t
 from kvass.python.shapes import Shape
 from kvass.python.values import Value
@@ -23,38 +26,6 @@ if TYPE_CHECKING:
     from kvass.python.world import World
 
 LONGEST_FIXED_TUPLE = 16
-
-
-class Arguments:
-    """The record through which a kernel finds its data. The place of each iterable follows it."""
-
-    layout = ir.Layout("arguments")
-    roots = fixed_field(layout, "roots", ir.REF)
-    results = fixed_field(layout, "results", ir.REF)
-    printed = fixed_field(layout, "printed", ir.REF)
-    count = fixed_field(layout, "count", ir.I64)
-    block_size = fixed_field(layout, "block_size", ir.I64)
-    heads = fixed_field(layout, "heads", ir.REF)
-    wave_size = fixed_field(layout, "wave_size", ir.I64)
-    """These two give the logs of the updates that are waiting."""
-    column = fixed_field(ir.Layout("column"), "column", ir.REF)
-
-    @classmethod
-    def offset(cls, column: int) -> int:
-        return (cls.layout.size or 0) + 8 * column
-
-
-class Guard(NamedTuple):
-    key: Hashable
-    get: Callable[[], Any]
-    expected: Any
-
-    def holds(self) -> bool:
-        found = self.get()
-        if found is self.expected:
-            return True
-        is_data = type(found) in (int, float, complex, str)
-        return is_data and type(found) is type(self.expected) and repr(found) == repr(self.expected)
 
 
 def constant(live: Any) -> Value | None:
@@ -104,7 +75,7 @@ class Captures:
 
     def literal(self, cx: Context, key: Hashable, live: str | np.ndarray) -> Value:
         """Data that is part of the program. The copier's own calls can have that too."""
-        slot = self._slot(("literal", key), lambda: live)
+        slot = self._slot(("literal", key), partial(getters.literal, live))
         cx.spec.literals.add(slot)
         return self._load(cx, slot)
 

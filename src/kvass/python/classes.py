@@ -9,8 +9,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from kvass import ir
-from kvass.python import generated, host
-from kvass.python.host import MISSING
+from kvass.live import host
+from kvass.live.host import MISSING
+from kvass.python import generated
 from kvass.python.refusal import Refusal, Restart
 from kvass.python.shapes import Fact, Shape
 from kvass.python.source import Source

@@ -15,15 +15,8 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from kvass import ir
-from kvass.python import (
-    attributes,
-    calls,
-    host,
-    operators,
-    raising,
-    records,
-    values,
-)
+from kvass.live import getters, host
+from kvass.python import attributes, calls, operators, raising, records, values
 from kvass.python import types as t
 from kvass.python.refusal import DO_IT_OUTSIDE
 from kvass.python.values import Value
@@ -147,10 +140,6 @@ def _member_by_value(cx: Context, cls: type[enum.Enum], wanted: Value) -> Value:
     return done.value
 
 
-def _same(live: object) -> object:
-    return live
-
-
 def _named_tuple(cx: Context, cls: type, args: Sequence[Value], kwargs: calls.Keywords) -> Value:
     overrides = [base for base in cls.__mro__[:-2] if "_fields" not in vars(base)]
     if any("__new__" in vars(base) or "__init__" in vars(base) for base in overrides):
@@ -164,7 +153,7 @@ def _named_tuple(cx: Context, cls: type, args: Sequence[Value], kwargs: calls.Ke
     items = [
         item
         if isinstance(item, Value)
-        else cx.world.captures.read(cx, (cls, index), partial(_same, item))
+        else cx.world.captures.read(cx, (cls, index), partial(getters.field_default, cls, index))
         for index, item in enumerate(tuple.__iter__(given))
     ]
     return values.pack(items, cls=cls)

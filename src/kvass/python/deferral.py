@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NoReturn
 
 from kvass import ir
 from kvass.ir.runtime import fixed_field
-from kvass.python import arrays, attributes, calls, expressions, host, raising, records, values
+from kvass.live import host
+from kvass.live.lessons import Line
+from kvass.live.protocol import CANNOT_WAIT, Descriptor
+from kvass.python import attributes, calls, expressions, raising, records, values
 from kvass.python import types as t
 from kvass.python.refusal import Restart
 from kvass.python.scopes import Scope
@@ -25,22 +27,8 @@ from kvass.python.values import Value
 if TYPE_CHECKING:
     from kvass.python.context import Context
 
-Line = tuple[str, int]
-
 HEAD = fixed_field(ir.Layout("head"), "first", ir.REF)
 """Each item has one of these, which leads to its first entry."""
-
-
-@dataclass
-class Choices:
-    """Which updates wait. Each is known by its first line."""
-
-    guesses: bool = True
-    """Those that look like totals do, until one of them turns out to be read."""
-    waiting: set[Line] = field(default_factory=set)
-    """Items have clashed over these."""
-    immediate: set[Line] = field(default_factory=set)
-    """These cannot wait."""
 
 
 class Log:
@@ -161,7 +149,7 @@ def _is_shared(cx: Context, value: Value) -> ir.Value:
     match value.type:
         case t.Array(may_be_hosts=True):
             cx.world.tracks_owners.raise_()
-            return cx.b.ne(cx.b.load(arrays.Descriptor.shared, value.leaf), 0)
+            return cx.b.ne(cx.b.load(Descriptor.shared, value.leaf), 0)
         case t.Ref(shape=shape) if cx.read(shape.root.hosted):
             cx.world.tracks_owners.raise_()
             return cx.b.load(records.shared_field(cx, shape.root), value.leaf)
@@ -202,7 +190,7 @@ def _postpone(cx: Context, update: Update, depth: int, root: Value) -> Value:
     )
     upsets = [b.ne(x, y) for x, y in zip(root.leaves, again.leaves, strict=True)]
     upsets += [b.ne(last, before)] * update.reads_first
-    cx.when(b.any_of(upsets), lambda: cx.stop(raising.CANNOT_WAIT))
+    cx.when(b.any_of(upsets), lambda: cx.stop(CANNOT_WAIT))
 
     if split not in log.sources:
         split.definition.name, outer = frame.source.definition.name, frame.source

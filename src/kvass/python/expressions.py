@@ -11,6 +11,7 @@ from kvass.library import builtins as library
 from kvass.library.dicts import Dict
 from kvass.library.ranges import Slice
 from kvass.library.sequences import List
+from kvass.live import getters
 from kvass.python import (
     attributes,
     calls,
@@ -65,7 +66,7 @@ def _evaluate(cx: Context, node: ast.expr) -> Value:
         case ast.Constant() if value := captures.constant(node.value):
             return value
         case ast.Constant(value=live):  # bytes
-            return cx.world.captures.copied(cx, live, lambda: live)
+            return cx.world.captures.copied(cx, live, partial(getters.literal, live))
         case ast.Attribute():
             return attributes.load(cx, of(node.value), node.attr)
         case ast.BinOp():

@@ -5,6 +5,7 @@ import inspect
 from types import FunctionType
 from typing import Any
 
+from kvass.live.host import OMITTED
 from kvass.python.source import Source, source_from_text
 
 _COMPARISONS = {"__eq__": "==", "__lt__": "<", "__le__": "<=", "__gt__": ">", "__ge__": ">="}
@@ -88,15 +89,3 @@ def _initialiser(cls: type, namespace: dict[str, Any]) -> list[str]:
         ]
         lines.append(f"{self}.__post_init__({', '.join(extras)})")
     return lines
-
-
-def _find_omitted() -> object:
-    @dataclasses.dataclass
-    class Probe:
-        field: int = dataclasses.field(default_factory=int)
-
-    return (Probe.__init__.__defaults__ or ())[0]
-
-
-OMITTED = _find_omitted()
-"""The default of a parameter whose field has a `default_factory`."""

@@ -11,13 +11,14 @@ import numpy as np
 
 from kvass import ir
 from kvass.library import intrinsics as declared
+from kvass.live import getters, host
+from kvass.live.protocol import POWER_CHANGED_TYPE
 from kvass.python import (
     arrays,
     attributes,
     calls,
     captures,
     deferral,
-    host,
     iteration,
     natives,
     numbers,
@@ -150,7 +151,9 @@ def on_host(cx: Context, function: Value, *args: Value) -> Value:
         result = live[0](*live[1:])
         if isinstance(result, np.ndarray):
             return cx.world.captures.literal(cx, id(result), result)
-        return captures.constant(result) or cx.world.captures.copied(cx, id(result), lambda: result)
+        return captures.constant(result) or cx.world.captures.copied(
+            cx, id(result), partial(getters.literal, result)
+        )
 
     return cx.dispatch_all(args, evaluate)
 
@@ -248,14 +251,7 @@ def item_index(cx: Context) -> Value:
 
 def random_seed(cx: Context) -> Value:
     cx.world.uses_random = True
-    return cx.world.captures.copied(cx, "random", _seed_from_host)
-
-
-def _seed_from_host() -> np.uint64:
-    """It leaves the state alone, since a call may be attempted more than once."""
-    twin = random.Random()
-    twin.setstate(random.getstate())
-    return np.uint64(twin.getrandbits(64))
+    return cx.world.captures.copied(cx, "random", getters.random_seed)
 
 
 def _check_count(cx: Context, count: Value) -> None:
@@ -331,9 +327,7 @@ def refuse(cx: Context, problem: Value, remedy: Value) -> Value:
 
 
 def power_changes_type(cx: Context) -> Value:
-    return (
-        values.NONE if cx.world.lessons.powers_change_type else cx.stop(raising.POWER_CHANGED_TYPE)
-    )
+    return values.NONE if cx.world.lessons.powers_change_type else cx.stop(POWER_CHANGED_TYPE)
 
 
 def poll(cx: Context) -> Value:

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NoReturn
 from kvass import ir
 from kvass.library import builtins as library
 from kvass.library import iterators
+from kvass.live.protocol import GENERATOR_RESUMED
 from kvass.python import attributes, calls, construction, handlers, raising, tuples, values
 from kvass.python import types as t
 from kvass.python.refusal import Restart
@@ -149,7 +150,7 @@ def _run_generator(cx: Context, generator: Value, consumer: Consumer) -> None:
         if progress.leaves:
             state = b.load(field, progress.leaf)
             done.arrive_if(b.eq(state, _FINISHED))
-            cx.when(b.eq(state, _SUSPENDED), lambda: cx.stop(raising.GENERATOR_RESUMED))
+            cx.when(b.eq(state, _SUSPENDED), lambda: cx.stop(GENERATOR_RESUMED))
             b.store(field, progress.leaf, _SUSPENDED)
         _inline_generator(cx, function, bound, consumer)
         if progress.leaves:

@@ -3,35 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence, Set
-from typing import Any, Literal, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from kvass import ir
 from kvass.errors import RaceError
 from kvass.library.intrinsics import Buffer
+from kvass.live.protocol import Arguments, Signature
 from kvass.python import arrays, calls, deferral, raising, records, tuples, values
 from kvass.python import types as t
-from kvass.python.captures import Arguments
 from kvass.python.context import Context
 from kvass.python.shapes import Access, Cell, Fact, Shape
 from kvass.python.values import Value
 from kvass.python.world import World, reachable
 
-ColumnKind = Literal["objects", "range", "array"]
-
 _HEAD, _LAST = (None, "head"), (None, "last")
-
-
-class Signature(NamedTuple):
-    columns: tuple[ColumnKind, ...]
-    """A column of objects holds each item. The others hold one range or array to index."""
-    out: np.dtype[Any] | None
-    """The type of one row of `out=`."""
-    out_is_column: bool = False
-    """The `out=` array stays on the device, as a last column that the function is not given."""
-    folds: bool = False
-    """The function is a pair, `(op, fn)`, and each result is the fold of a block of items."""
 
 
 class Reach(Fact):

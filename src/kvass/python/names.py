@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import ast
-import builtins
 from functools import partial
 from types import FunctionType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from kvass.python import captures, expressions, host, raising, records, values
+from kvass.live import getters
+from kvass.live.host import function_part
+from kvass.python import captures, expressions, raising, records, values
 from kvass.python import types as t
-from kvass.python.host import function_part
 from kvass.python.refusal import Rebind
 from kvass.python.shapes import Shape
 from kvass.python.values import Value
@@ -74,14 +74,10 @@ def part_of_host_function(cx: Context, function: Value, name: str) -> Value:
     return records.load(cx, function, name)
 
 
-def _global(namespace: dict[str, Any], name: str) -> Any:
-    return namespace[name] if name in namespace else vars(builtins).get(name, host.MISSING)
-
-
 def load(cx: Context, name: str) -> Value:
     frame, held = cx.frame, _raw(cx, name)
     if held is None:
-        get = partial(_global, frame.namespace, name)
+        get = partial(getters.global_value, frame.namespace, name)
         value = frame.source.is_library and captures.constant(get())
         value = value or cx.world.captures.read(cx, (id(frame.namespace), name), get)
         return require_set(cx, value, NameError, f"name '{name}' is not defined")

@@ -14,11 +14,11 @@ import numpy as np
 
 from kvass.library import arrays, functions, parsing, randomness
 from kvass.library import builtins as library
+from kvass.live import host
 from kvass.python import (
     attributes,
     calls,
     construction,
-    host,
     intrinsics,
     names,
     numbers,
@@ -69,7 +69,9 @@ def _random(name: str, cx: Context, /, *args: Value, **kwargs: Value) -> Value:
 
 def _cached(live: Any, cx: Context, /, *args: Value, **kwargs: Value) -> Value:
     """Each item has a cache of its own, which keeps everything."""
-    function = cx.world.captures.read(cx, (id(live), "wrapped"), lambda: live.__wrapped__)
+    function = cx.world.captures.read(
+        cx, (id(live), "wrapped"), partial(getattr, live, "__wrapped__")
+    )
     if kwargs or live.cache_parameters()["maxsize"] == 0:
         return calls.call(cx, function, args, kwargs)
     cache = intrinsics.per_item(

@@ -18,13 +18,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kvass.ir.types import INT_MAX, INT_MIN
+from kvass.library.containers import IMPLEMENTATIONS
 from kvass.library.functions import Partial
 from kvass.library.intrinsics import Buffer
 from kvass.library.ranges import Range
-from kvass.python import captures, host
+from kvass.live import host
+from kvass.live.containers import CONTAINERS
+from kvass.live.host import MISSING
+from kvass.python import captures
 from kvass.python import types as t
-from kvass.python.containers import CONTAINERS, Container
-from kvass.python.host import MISSING
 from kvass.python.shapes import Cell, Shape, observe_into
 
 if TYPE_CHECKING:
@@ -210,7 +212,7 @@ class Observer:
         """One object has one shape, by whichever way it is reached."""
         container = CONTAINERS[cls]
         unseen, shapes = self._unseen(objects)
-        shape = functools.reduce(Shape.merge, shapes, _host_container(container))
+        shape = functools.reduce(Shape.merge, shapes, _host_container(cls))
         self._shape_of |= dict.fromkeys(map(id, unseen), shape)
         for name, read in zip(shape.contents, container.readers, strict=True):
             buffer = shape.cells[name].type
@@ -251,17 +253,17 @@ def _are_numbers(objects: Sequence[Any], names: Iterable[str]) -> bool:
     return all(t.is_number_class(cls) for column in columns for cls in set(map(type, column)))
 
 
-def _host_container(container: Container) -> Shape:
+def _host_container(cls: type) -> Shape:
     """The library class's annotations give the types that do not depend on the contents."""
-    shape = Shape(container.library_class)
+    shape = Shape(IMPLEMENTATIONS[cls])
     shape.hosted.raise_()
-    for name, annotation in typing.get_type_hints(container.library_class).items():
+    for name, annotation in typing.get_type_hints(IMPLEMENTATIONS[cls]).items():
         if annotation is int:
             shape.cell(name).widen(t.INT)
         elif typing.get_origin(annotation) is Buffer:
             (item,) = typing.get_args(annotation)
             shape.cell(name).widen(t.Ref(buffer := Shape(Buffer)))
             buffer.cell("item").widen(t.NEVER if item is Any else t.Scalar(item))
-    for name in container.extras:
+    for name in CONTAINERS[cls].extras:
         shape.cell(name)
     return shape

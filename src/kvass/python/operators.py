@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from kvass.library import builtins as library
 from kvass.library import scalars
+from kvass.live import getters, host
 from kvass.python import (
     arrays,
     attributes,
     calls,
-    host,
     natives,
     numbers,
     raising,
@@ -216,7 +216,8 @@ def _identical(cx: Context, x: Value, y: Value) -> Value:
     for function, other in ((x, y), (y, x)):
         if isinstance(function.type, t.Single) and isinstance(other.type, t.Ref):
             live = function.type.object
-            return identical(cx, cx.world.captures.copied(cx, id(live), lambda: live), other)  # noqa: B023
+            copied = cx.world.captures.copied(cx, id(live), partial(getters.literal, live))
+            return identical(cx, copied, other)
     if x.type == t.INT:
         return calls.call_library(cx, scalars.is_same_int, x, y)
     if x.type.key != y.type.key and _has_identity(x.type) and _has_identity(y.type):

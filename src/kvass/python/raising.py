@@ -13,24 +13,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from kvass import ir
 from kvass.errors import Error
+from kvass.live.protocol import FIRST_EXCEPTION, Failure
 from kvass.python import records, texts, values
 from kvass.python import types as t
 from kvass.python.values import Value
 
 if TYPE_CHECKING:
     from kvass.python.context import Context, Join
-
-POWER_CHANGED_TYPE = ir.Reason.FIRST_FREE
-GENERATOR_RESUMED = POWER_CHANGED_TYPE + 1
-SHARED_WRITE = GENERATOR_RESUMED + 1
-CANNOT_WAIT = SHARED_WRITE + 1
-"""These four are no errors: the host compiles again, without assuming that they cannot happen."""
-MISMATCH = CANNOT_WAIT + 1
-"""The copier met a value that the program was not compiled for."""
-STALE = MISMATCH + 1
-"""The copier would have to revisit an object that the device may have changed."""
-HOST_ERROR = STALE + 1
-"""A call into CPython has set an exception."""
 
 Classes = tuple[type, ...]
 
@@ -40,14 +29,6 @@ class Handler(NamedTuple):
 
     classes: Classes
     join: Join
-
-
-class Failure(NamedTuple):
-    """Makes the exception, or else names the slot of the roots that holds it as `Raised`."""
-
-    name: str
-    make: Callable[[], BaseException] | None
-    slot: str = ""
 
 
 def catchable(cx: Context) -> Classes:
@@ -63,7 +44,7 @@ def _handler_for(cx: Context, cls: type) -> Handler | None:
 
 def _reason(cx: Context, key: Any, failure: Failure) -> int:
     failures = cx.world.failures
-    return failures.setdefault(key, (HOST_ERROR + 1 + len(failures), failure))[0]
+    return failures.setdefault(key, (FIRST_EXCEPTION + len(failures), failure))[0]
 
 
 def exception(

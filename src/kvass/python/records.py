@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 from kvass import ir
 from kvass.library.intrinsics import Buffer
-from kvass.python import raising, values
+from kvass.live.protocol import SHARED_WRITE
 from kvass.python import types as t
+from kvass.python import values
 from kvass.python.refusal import DO_IT_OUTSIDE
 from kvass.python.shapes import Access, Shape, disowned
 from kvass.python.values import Value
@@ -144,4 +145,4 @@ def require_unshared(cx: Context, shared: ir.Value) -> None:
     """Otherwise the program is compiled again, in a form that is watched for races."""
     cx.world.tracks_owners.raise_()
     if not cx.world.lessons.sharing:
-        cx.when(shared, lambda: cx.stop(raising.SHARED_WRITE))
+        cx.when(shared, lambda: cx.stop(SHARED_WRITE))

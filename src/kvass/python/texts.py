@@ -41,18 +41,6 @@ def deferred(pieces: Sequence[Piece]) -> Value:
     return values.pack(parts, t.Deferred, conversions=tuple(piece.conversion for piece in pieces))
 
 
-def format_on_host(conversions: Sequence[str], *parts: Any) -> str:
-    converters: dict[str, Any] = {
-        "r": repr,
-        "s": str,
-        "a": ascii,
-        "i": int,
-        "": lambda value: value,
-    }
-    rows = zip(conversions, parts[::2], parts[1::2], strict=True)
-    return "".join(format(converters[conversion](value), spec) for conversion, value, spec in rows)
-
-
 def forced(cx: Context, value: Value) -> Value:
     """`value`, with any deferred message in it formatted by compiled code."""
 

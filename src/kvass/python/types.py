@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kvass import ir
+from kvass.live.host import MISSING
 
 if TYPE_CHECKING:
     from kvass.python.shapes import Shape
@@ -104,13 +105,8 @@ class Single(Type):
         return getattr(self.object, "__qualname__", None) or str(self.object)
 
 
-class _Unset:
-    def __str__(self) -> str:
-        return "unset"
-
-
 NONE, NOT_IMPLEMENTED = Single(None), Single(NotImplemented)
-UNSET = Single(_Unset())
+UNSET = Single(MISSING)
 """What a variable or an attribute holds before it is assigned."""
 
 

@@ -8,49 +8,24 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 from kvass import ir
+from kvass.live.lessons import Lessons
+from kvass.live.protocol import Failure
 from kvass.python import types as t
 from kvass.python import values
 from kvass.python.captures import Captures
 from kvass.python.classes import Classes
 from kvass.python.context import Context, Unreachable, settle_jumps
-from kvass.python.deferral import Choices, Log
+from kvass.python.deferral import Log
 from kvass.python.observe import Observer
-from kvass.python.raising import Failure
 from kvass.python.refusal import Rebind, Refusal
 from kvass.python.shapes import Access, Cell, Flag, Shape
 from kvass.python.source import Source
 from kvass.python.values import Representation, Value
 
 _MOST_SPECIALISATIONS = 2000
-
-
-@dataclass
-class Lessons:
-    """Hopeful assumptions that have proved wrong for a function. Later compilations drop them."""
-
-    records: set[type] = field(default_factory=set)
-    """Classes whose instances cannot be held as immutable values."""
-    allocated_first: set[type] = field(default_factory=set)
-    """Classes whose `__init__` needs a real record from the start."""
-    changing: set[Hashable] = field(default_factory=set)
-    """Globals and class attributes that are not constant."""
-    resumable: set[Hashable] = field(default_factory=set)
-    """The definitions of generators that cannot be inlined into one loop."""
-    long_tuples: set[Hashable] = field(default_factory=set)
-    """The expressions whose tuples have no fixed length."""
-    resumes_generators: bool = False
-    """Some generator has been taken up again after a loop left it."""
-    scans_everything: bool = False
-    """A sample of a long list has missed one of its types."""
-    wide_integers: bool = False
-    powers_change_type: bool = False
-    """A negative exponent has made a float of an int, or a fractional one a complex of a float."""
-    sharing: Choices | None = None
-    """Set once an item has written to something that others can reach."""
 
 
 Builder = Callable[..., Value]

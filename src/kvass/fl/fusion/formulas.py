@@ -8,6 +8,7 @@ import numpy as np
 from kvass import ir, passes
 from kvass.errors import CompileError
 from kvass.interpreter import compiling
+from kvass.live.lessons import Lessons
 from kvass.passes.prune import prune
 from kvass.passes.summaries import recursion_heads
 from kvass.passes.uniformity import is_dead_end
@@ -16,7 +17,7 @@ from kvass.python import types as t
 from kvass.python.context import Context
 from kvass.python.refusal import Restart
 from kvass.python.values import Value
-from kvass.python.world import Lessons, World
+from kvass.python.world import World
 
 _SCALARS = {ir.U8: np.int32, ir.I32: np.int32, ir.I64: np.int64, ir.F32: np.float32}
 _ROUNDS_OF_A_LOOP = 4

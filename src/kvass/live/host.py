@@ -1,6 +1,7 @@
 """Questions about live objects and their classes. Asking them runs none of the user's code."""
 
 import abc
+import dataclasses
 import enum
 import functools
 import random
@@ -14,10 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from kvass.python import types as t
-from kvass.python.generated import OMITTED
 
-MISSING: Any = t.UNSET.object
+class _Missing:
+    def __str__(self) -> str:
+        return "unset"
+
+
+MISSING: Any = _Missing()
 """What a getter gives for a name that is not there."""
 
 SHARED_RANDOM = random.seed.__self__  # type: ignore[attr-defined]
@@ -170,3 +174,15 @@ def attribute_column(instances: Sequence[Any], name: str) -> list[Any]:
             with suppress(AttributeError):
                 return list(found)
     return [own_attribute(name, instance) for instance in instances]
+
+
+def _find_omitted() -> object:
+    @dataclasses.dataclass
+    class Probe:
+        field: int = dataclasses.field(default_factory=int)
+
+    return (Probe.__init__.__defaults__ or ())[0]
+
+
+OMITTED = _find_omitted()
+"""The default of a parameter whose field has a `default_factory`."""

@@ -1,0 +1,14 @@
+"""The class that holds each of the host's containers."""
+
+from typing import Any
+
+from kvass.library import binary, dicts, queues, sequences, sets
+
+IMPLEMENTATIONS: dict[type, Any] = {
+    each.STANDS_FOR: each
+    for each in (
+        *(sequences.List, sequences.LongTuple, binary.Bytes, binary.ByteArray, queues.Deque),
+        *(sets.Set, sets.FrozenSet, dicts.Dict, dicts.OrderedDict, dicts.Counter),
+        dicts.DefaultDict,
+    )
+}
