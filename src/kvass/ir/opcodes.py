@@ -75,6 +75,17 @@ OPCODES: dict[str, Opcode] = {
     "iota": Opcode(Effect.PURE, 0),
     "load_run": Opcode(Effect.READ, 2),  # (first record, stride), for every lane
     "store_run": Opcode(Effect.WRITE, 3),  # (first record, values, stride), for every lane
+    # Grids, whose records are in `ir.grid`. The attribute of an index is its axis.
+    **_group("argument thread_index group_index", Opcode(Effect.PURE, 0, cost=0)),
+    "storage": Opcode(Effect.FRESH, 0, cost=0),  # the place of a local or private Region
+    "fma": Opcode(Effect.PURE, 3),
+    **_group("atomic_max atomic_and atomic_or atomic_xor", Opcode(Effect.WRITE, 2, cost=20)),
+    "atomic_exchange": Opcode(Effect.WRITE, 2, cost=20),
+    "atomic_compare_exchange": Opcode(Effect.WRITE, 3, cost=20),  # (record, expected, new)
+    **_group("barrier device_fence", Opcode(Effect.WRITE, 0, cost=20)),
+    "vote": Opcode(Effect.WRITE, 1, cost=20),  # a barrier that gives whether any operand was true
+    "opaque": Opcode(Effect.FRESH, 1),  # its operand, of which no compiler may know anything
+    "note": Opcode(Effect.WRITE, None),  # I64 words for the host, about the `fail` that follows
     # Control. A body never runs off its end; see `nodes.Op`.
     "block": Opcode(Effect.CONTROL, 0, cost=0),
     "loop": Opcode(Effect.CONTROL, None),
@@ -90,4 +101,5 @@ TERMINATORS = frozenset({"jump", "repeat", "fail", "loop"})
 COMPARISONS = frozenset({"eq", "ne", "lt", "le"})
 COMMUTATIVE = frozenset({"add", "mul", "and", "or", "xor", "eq", "ne"})
 LOADS = frozenset({"load", "load_run"})
-STORES = frozenset({"store", "store_run", "atomic_add", "atomic_min"})
+ATOMICS = frozenset(code for code in OPCODES if code.startswith("atomic_"))
+STORES = frozenset({"store", "store_run", *ATOMICS})

@@ -16,8 +16,8 @@ def is_dead_end(body: list[Op]) -> bool:
 
 
 class Uniformity:
-    def __init__(self, entry: Function, varying: Value) -> None:
-        self.varying = {varying}
+    def __init__(self, entry: Function, *varying: Value) -> None:
+        self.varying = set(varying)
         self.meetings: set[Label] = set()
         """Labels that lanes may reach at different times. Early ones wait there, masked off."""
         self.leaky: set[Label] = set()

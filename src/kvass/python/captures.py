@@ -91,6 +91,11 @@ class Captures:
         records.note_access(cx, roots, slot, writes=False)
         return records.load(cx, roots, slot)
 
+    def keep_exception(self, cx: Context, slot: str, raised: Value) -> None:
+        """Leave it where the host will look, once the item has failed."""
+        cx.spec.literals.add(slot)
+        records.store(cx, self.record(cx), slot, raised)
+
     def text_of_member(self, cx: Context, member: Value) -> Value:
         """For an enumeration of strings."""
         return values.convert(cx, attributes.load(cx, member, "value"), t.STR)

@@ -25,6 +25,9 @@ from kvass.python.values import Value
 if TYPE_CHECKING:
     from kvass.python.context import Context
 
+MANAGERS: dict[type, Callable[[Context, ast.With, Value, Callable[[], None]], Value]] = {}
+"""Context managers of another front end, which lower the body of their `with` themselves."""
+
 
 def run_raise(cx: Context, node: ast.Raise) -> None:
     if node.exc is None:
@@ -168,8 +171,15 @@ def run_with(cx: Context, node: ast.With, first: int = 0) -> Value:
         return statements.run(cx, node.body)
     item = node.items[first]
 
+    def body(entered: Value) -> None:
+        if item.optional_vars:
+            statements.assign(cx, item.optional_vars, entered)
+        run_with(cx, node, first + 1)
+
     def manage(manager: Value) -> Value:
         cls = manager.type.python_class
+        if cls in MANAGERS:
+            return MANAGERS[cls](cx, node, manager, partial(body, values.NONE))
         if not issubclass(cls, AbstractContextManager):
             raising.throw(
                 cx,
@@ -180,11 +190,6 @@ def run_with(cx: Context, node: ast.With, first: int = 0) -> Value:
         def call(name: str, *args: Value) -> Value:
             return calls.call(cx, attributes.special(cx, manager, name) or values.NONE, args)
 
-        def body() -> None:
-            if item.optional_vars:
-                statements.assign(cx, item.optional_vars, entered)
-            run_with(cx, node, first + 1)
-
         def unwind(raised: Value) -> None:
             def offer(thrown: Value) -> Value:
                 kind = values.single(thrown.type.python_class)
@@ -193,8 +198,8 @@ def run_with(cx: Context, node: ast.With, first: int = 0) -> Value:
             is_swallowed = cx.dispatch(values.unpack(cx, raised)[0], offer)
             cx.when(cx.b.not_(is_swallowed.leaf), lambda: raising.pass_on(cx, raised))
 
-        entered = call("__enter__")
-        _protected(cx, node, body, partial(call, "__exit__", *[values.NONE] * 3), unwind)
+        entered, leave = call("__enter__"), partial(call, "__exit__", *[values.NONE] * 3)
+        _protected(cx, node, partial(body, entered), leave, unwind)
         return values.NONE
 
     return cx.dispatch(expressions.evaluate(cx, item.context_expr), manage)

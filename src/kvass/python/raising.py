@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 from kvass import ir
 from kvass.errors import Error
 from kvass.live.protocol import FIRST_EXCEPTION, Failure
-from kvass.python import records, texts, values
+from kvass.python import texts, values
 from kvass.python import types as t
 from kvass.python.values import Value
 
@@ -116,8 +116,7 @@ def pass_on(cx: Context, raised: Value) -> NoReturn:
         key, slot = (cx.site(), one.type.key), f"exception{len(cx.world.failures)}"
         reason = _reason(cx, key, Failure(cls.__name__, None, slot))
         slot = cx.world.failures[key][1].slot
-        cx.spec.literals.add(slot)
-        records.store(cx, cx.world.captures.record(cx), slot, raised)
+        cx.world.captures.keep_exception(cx, slot, raised)
         cx.stop(reason)
 
     cx.dispatch(thrown, route)
