@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 from kvass.errors import CompileError, DeviceError, Error, FormatError, RaceError
 
 if TYPE_CHECKING:
-    from kvass import fl
+    from kvass import fl, opencl, thread
     from kvass.backends import devices
-    from kvass.launch.api import map, reduce, resident
+    from kvass.grid.api import kernel
+    from kvass.launch.api import map, reduce, submit
+    from kvass.launch.blocks import resident
     from kvass.launch.explanation import explain
 
 __all__ = [
@@ -23,23 +25,29 @@ __all__ = [
     "devices",
     "explain",
     "fl",
+    "kernel",
     "map",
+    "opencl",
     "reduce",
     "resident",
+    "submit",
+    "thread",
 ]
 
 _HOMES = {
     "devices": "backends",
     "map": "launch.api",
     "reduce": "launch.api",
-    "resident": "launch.api",
+    "submit": "launch.api",
+    "resident": "launch.blocks",
+    "kernel": "grid.api",
     "explain": "launch.explanation",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name == "fl":
-        return importlib.import_module("kvass.fl")
+    if name in ("fl", "opencl", "thread"):
+        return importlib.import_module(f"kvass.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'kvass' has no attribute {name!r}")
     value = globals()[name] = getattr(importlib.import_module(f"kvass.{_HOMES[name]}"), name)

@@ -6,6 +6,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from kvass import phases
+
 _compiler_lock = threading.RLock()
 _COMPILER_DEPTH = 50_000
 
@@ -26,9 +28,10 @@ def collector_paused() -> Iterator[None]:
 def compiling() -> Iterator[None]:
     """The compiler recurses as deeply as the user's program nests and calls."""
     with _compiler_lock, collector_paused():
-        limit = sys.getrecursionlimit()
+        limit, before = sys.getrecursionlimit(), phases.enter("compile")
         sys.setrecursionlimit(limit + _COMPILER_DEPTH)
         try:
             yield
         finally:
             sys.setrecursionlimit(limit)
+            phases.enter(before)

@@ -3,7 +3,7 @@
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from functools import cached_property
 from time import perf_counter
@@ -11,17 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from kvass import passes
 from kvass.backends.base import Device, DeviceInfo, Kernel, LaunchRecord, Memory
 from kvass.backends.cfamily import Dialect, print_kernel, types_used
 from kvass.errors import DeviceError
 from kvass.ir import F64, Function, Launch, Worker, reachable_ops
-from kvass.ir.runtime import NO_FAILURE
-from kvass.passes.failures import Site
+from kvass.ir.grid import Extents
+from kvass.ir.runtime import NO_FAILURE, Site
 
 Buffer = Any
 """The driver's handle on some device memory, which is freed with its last reference."""
-Extents = tuple[int, int, int]
 
 _GROUP_SIZE = 64
 _THREADS_PER_UNIT = {"gpu": 1024, "cpu": 4 * _GROUP_SIZE}
@@ -34,15 +32,11 @@ class Module(ABC):
     """One compiled kernel, named `entry`."""
 
     @abstractmethod
-    def launch(self, groups: Extents, group: Extents, arguments: Sequence[Any]) -> None:
-        """Queue it behind the device's other kernels."""
+    def run(self, groups: Extents, group: Extents, arguments: Sequence[Any]) -> None:
+        """Launch it behind the device's other kernels, and wait."""
 
     @abstractmethod
     def binary(self) -> bytes: ...
-
-    @abstractmethod
-    def max_group_size(self) -> int:
-        """Less than the device's if the kernel needs many registers."""
 
 
 class Accelerator(Device):
@@ -58,6 +52,7 @@ class Accelerator(Device):
     def __init__(self, info: DeviceInfo) -> None:
         super().__init__()
         self.info, self._process = info, os.getpid()
+        self.is_watched = info.kind == "gpu" and info.watchdog is not False
         self._stages = threading.local()
 
     @property
@@ -90,8 +85,8 @@ class Accelerator(Device):
     def copy(self, target: Buffer, to: int, source: Buffer, at: int, size: int) -> None: ...
 
     @abstractmethod
-    def wait(self) -> None:
-        """Until every queued kernel has finished."""
+    def mailbox(self, words: int) -> tuple[Buffer, Callable[[], np.ndarray]]:
+        """Zeroed words that a kernel seldom writes, and the quickest way to read them after it."""
 
     def require_own_process(self) -> None:
         if os.getpid() != self._process:
@@ -155,18 +150,24 @@ class Accelerator(Device):
     def _stagers(self) -> ThreadPoolExecutor:
         return ThreadPoolExecutor(_STAGING_THREADS, "kvass-staging")
 
-    def slices(self, count: int, least: int) -> Iterator[range]:
+    def slices(self, count: int, least: int, most: int = NO_FAILURE) -> Iterable[range]:
         """Cuts a job into launches that no watchdog minds. Each must end before the next."""
-        is_watched = self.info.kind == "gpu" and self.info.watchdog is not False
-        first, size = 0, least if is_watched else count
+        if self.is_watched:
+            return self._timed_slices(count, min(least, most), most)
+        return [range(first, min(count, first + most)) for first in range(0, count, most)]
+
+    def _timed_slices(self, count: int, least: int, most: int) -> Iterator[range]:
+        first, size = 0, least
         while first < count:
             began = perf_counter()
             yield range(first, min(count, first + size))
             first += size
             growth = min(16, _SLICE_SECONDS / (perf_counter() - began + 1e-9))
-            size = max(least, int(size * growth))
+            size = min(most, max(least, int(size * growth)))
 
     def build(self, item: Function) -> "CompiledKernel":
+        from kvass import passes  # which a kernel that is restored does without
+
         (entry,), sites = passes.lower_kernel(
             item, lanes=1, explains=True, has_stack=False, chunks_at_once=1
         )
@@ -255,8 +256,7 @@ class CompiledKernel(Kernel):
         assert isinstance(memory, DeviceMemory)
         arguments = memory.buffer, memory.start, launch.place, items.start, items.stop, workers
         memory.upload(launch.place, launch.place + launch.SIZE)
-        self.module.launch((-(-workers // _GROUP_SIZE), 1, 1), (_GROUP_SIZE, 1, 1), arguments)
-        self.device.wait()
+        self.module.run((-(-workers // _GROUP_SIZE), 1, 1), (_GROUP_SIZE, 1, 1), arguments)
         memory.download(launch.place, launch.place + launch.SIZE)
 
     def strategy(self) -> str:

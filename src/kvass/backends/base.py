@@ -4,13 +4,13 @@ import ctypes
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from kvass.backends.arrays import DeviceArray
 from kvass.ir import I32, Field, Function, Launch
-from kvass.ir.runtime import TRACE_LENGTH, WORD
-from kvass.passes.failures import Site
+from kvass.ir.runtime import TRACE_LENGTH, WORD, Site
 
 _INTS, _WORDS = ctypes.c_int32 * 256, ctypes.c_int64 * 128
 
@@ -171,6 +171,10 @@ class Device(ABC):
 
     @abstractmethod
     def _allocate(self, capacity: int, arena_size: int) -> Memory: ...
+
+    def adopt(self, live: Any) -> DeviceArray:
+        """Only for another library's array that is on this device."""
+        raise NotImplementedError
 
     def partition(self, compute_units: int) -> Sequence["Device"]:
         """Only for a device whose record has `max_subdevices`."""

@@ -4,7 +4,7 @@ import math
 import struct
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from kvass.ir import (
     BOOL,
@@ -13,8 +13,10 @@ from kvass.ir import (
     U32,
     U64,
     Constant,
+    Field,
     Function,
     Label,
+    Launch,
     Op,
     Type,
     Value,
@@ -25,6 +27,8 @@ from kvass.ir import (
     types,
     walk,
 )
+from kvass.ir.grid import Space
+from kvass.ir.opcodes import ATOMICS
 
 
 @dataclass(frozen=True)
@@ -34,14 +38,20 @@ class Dialect:
     preamble: str
     function: str
     """What precedes the definition of a function that a kernel calls."""
-    global_memory: str
+    spaces: Mapping[Space, str]
+    """What precedes the type that a pointer points to."""
     types: Mapping[Type, str]
     long_suffix: str
     """Marks a literal as unsigned and 64 bits wide."""
     operations: Mapping[str, str]
-    """An atomic operation's name ends in its width, and its first operand is a pointer."""
+    atomics: Mapping[tuple[str, Type], str]
+    """Their first operand is a pointer."""
     kernel: str
     """The entry point. It fills in a `Worker`'s `origin`, and passes the worker to `run`."""
+    grid: str
+    """The start of an explicit grid's kernel, whose groups have {0} by {1} by {2} threads."""
+    storage: Mapping[Space, str]
+    """Declares {size} bytes called {name}."""
 
 
 _INFIX = {"and": "&", "or": "|", "xor": "^", "eq": "==", "lt": "<", "le": "<="}
@@ -50,6 +60,8 @@ _TEMPLATES = {code: f"{{0}} {symbol} {{1}}" for code, symbol in _INFIX.items()} 
     "neg": "-{0}",
     "abs": "fabs({0})",
     "copysign": "copysign({0}, {1})",
+    "place_at": "{0} - ({type})worker->origin",
+    "fma": "fma({0}, {1}, {2})",
     "select": "{0} ? {1} : {2}",
     "convert": "({type}){0}",
     "convert_small": "({type}){0}",
@@ -85,6 +97,15 @@ def _kept_apart(functions: list[Function]) -> set[Function]:
     return {function for function, count in calls.items() if count > 1}
 
 
+def prelude(entry: Function, dialect: Dialect) -> list[str]:
+    # Arenas and stacks put different types in one place over time.
+    aliases = [
+        f"typedef {dialect.types[type]} __attribute__((may_alias)) {type!r}_in_memory;"
+        for type in sorted((types_used(entry) | {U8}) - {BOOL}, key=repr)
+    ]
+    return [dialect.preamble, *aliases]
+
+
 def print_kernel(entry: Function, dialect: Dialect) -> str:
     functions = reachable([entry])
     names = {function: f"f{index}" for index, function in enumerate(functions)} | {entry: "run"}
@@ -93,20 +114,14 @@ def print_kernel(entry: Function, dialect: Dialect) -> str:
         op.attr for op in ops if op.code in ("get", "set") and op.attr.per_worker
     )
     members = "".join(f" {dialect.types[each.type]} {each.name};" for each in shared)
-    # Arenas and stacks put different types in one place over time.
-    aliases = [
-        f"typedef {dialect.types[type]} __attribute__((may_alias)) {type!r}_in_memory;"
-        for type in sorted((types_used(entry) | {U8}) - {BOOL}, key=repr)
-    ]
-    worker = (
-        f"typedef struct {{ {dialect.global_memory} char *origin; int polls;{members} }} Worker;"
-    )
+    origin = f"{dialect.spaces['global']}char *origin;"
+    worker = f"typedef struct {{ {origin} int polls;{members} }} Worker;"
     apart = _kept_apart(functions)
-    bodies = [_Printer(dialect, names, each).text(inline=each not in apart) for each in functions]
-    return "\n".join([dialect.preamble, *aliases, worker, *bodies, dialect.kernel])
+    bodies = [Printer(dialect, names, each).text(inline=each not in apart) for each in functions]
+    return "\n".join([*prelude(entry, dialect), worker, *bodies, dialect.kernel])
 
 
-class _Printer:
+class Printer:
     def __init__(
         self, dialect: Dialect, functions: dict[Function, str], function: Function
     ) -> None:
@@ -118,8 +133,7 @@ class _Printer:
     def text(self, *, inline: bool) -> str:
         function, name = self.function, self.functions[self.function]
         params = ", ".join(["Worker *worker", *map(self.declaration, function.params)])
-        self.body(function.body)
-        variables = [f"  {self.declaration(v)} = 0;" for v in self.names if isinstance(v, Variable)]
+        statements = self.statements()
         prefix = self.dialect.function + ("" if inline else " __attribute__((noinline))")
         head = [f"{prefix} void {name}({params}) {{"]
         if results := function.exit.params:
@@ -128,7 +142,12 @@ class _Printer:
                 f"typedef struct {{{members} }} {name}_results;",
                 f"{prefix} {name}_results {name}({params}) {{",
             ]
-        return "\n".join([*head, *variables, *self.lines, "}"])
+        return "\n".join([*head, *statements, "}"])
+
+    def statements(self) -> list[str]:
+        self.body(self.function.body)
+        variables = [f"  {self.declaration(v)} = 0;" for v in self.names if isinstance(v, Variable)]
+        return [*variables, *self.lines]
 
     def spell(self, type: Type) -> str:
         return self.dialect.types[type]
@@ -217,7 +236,7 @@ class _Printer:
                 self.line(kept if op.results else call)
                 self.define(op.results, (f"{results}.r{i}" for i in range(len(op.results))))
             case "store":
-                self.line(f"*{self.pointer(op.attr.type, args[0], op.attr.offset)} = {args[1]};")
+                self.line(f"*{self.pointer(op.attr, args[0])} = {args[1]};")
             case "set":
                 self.line(f"{self.name(op.attr)} = {args[0]};")
             case "fence":
@@ -225,27 +244,35 @@ class _Printer:
             case _:
                 self.define(op.results, [self.expression(op, args)])
 
-    def pointer(self, type: Type, record: str, offset: int, qualifier: str = "") -> str:
-        pointee = (
-            f"{qualifier}{self.dialect.global_memory} {U8 if type is BOOL else type!r}_in_memory"
-        )
-        return f"({pointee} *)(worker->origin + {record} + {offset})"
+    def pointer(self, field: Field, record: str, qualifier: str = "") -> str:
+        space, start = self.locate(field)
+        pointee = f"{self.dialect.spaces[space]}{U8 if field.type is BOOL else field.type!r}"
+        return f"({qualifier}{pointee}_in_memory *)({start} + {record} + {field.offset})"
+
+    def locate(self, field: Field) -> tuple[Space, str]:
+        """Where the field's records are, and what their places count from."""
+        return "global", "worker->origin"
 
     def expression(self, op: Op, args: Sequence[str]) -> str:
         code, result = op.code, op.results[0].type
         match code:
             case "load":
-                return f"*{self.pointer(result, args[0], op.attr.offset)}"
+                return f"*{self.pointer(op.attr, args[0])}"
             case "get":
                 return self.name(op.attr)
             case "math":
                 return f"{op.attr}({', '.join(args)})"
             case "cancelled":
-                lowest = self.pointer(op.args[1].type, args[0], 0, "volatile ")
+                lowest = self.pointer(
+                    replace(Launch.lowest_failure, offset=0), args[0], "volatile "
+                )
                 return f"(++worker->polls & {_POLL_INTERVAL - 1}) == 0 && *{lowest} < {args[1]}"
-            case "atomic_add" | "atomic_min":
-                args = [self.pointer(result, args[0], op.attr.offset, "volatile "), args[1]]
-                code += str(result.bits)
+            case _ if code in ATOMICS:
+                pointer, template = (
+                    self.pointer(op.attr, args[0]),
+                    self.dialect.atomics[code, result],
+                )
+                return template.format(pointer, *args[1:], type=self.spell(result))
             case "add" | "sub" | "mul" | "neg" | "shl" if result.is_machine_integer:
                 return self.wrapping(code, result, args)
             case "shr":

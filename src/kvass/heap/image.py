@@ -10,9 +10,8 @@ from kvass import ir
 from kvass.backends.base import Device, LaunchRecord, Memory, Record
 from kvass.heap import cpython, ledger
 from kvass.heap.ledger import STATE_OFFSET, Entry, State
-from kvass.ir.runtime import NO_FAILURE
+from kvass.ir.runtime import NO_FAILURE, Site
 from kvass.live.protocol import MISMATCH, STALE, Descriptor
-from kvass.passes.failures import Site
 
 _FIRST_TABLE_SLOTS = 64
 

@@ -63,6 +63,7 @@ OPCODES: dict[str, Opcode] = {
     **_group("atomic_add atomic_min", Opcode(Effect.WRITE, 2, cost=20)),  # give the old value
     "alloc": Opcode(Effect.FRESH, 1, cost=4),  # (count), uninitialised
     "own": Opcode(Effect.FRESH, 1, cost=0),  # names the record that is this item's alone
+    "place_at": Opcode(Effect.PURE, 1),  # the place of an address in a GPU's own memory
     "serial": Opcode(Effect.FRESH, 0),  # an odd I64 that no other object has
     "fence": Opcode(Effect.WRITE, 0, cost=0),  # memory before and after may differ in layout
     "get": Opcode(Effect.READ, 0, cost=0),

@@ -1,8 +1,9 @@
 """What compiled code and the host that launches it agree on."""
 
 from enum import IntEnum
+from typing import NamedTuple
 
-from kvass.ir.nodes import Field, Layout, Variable
+from kvass.ir.nodes import Field, Layout, Trace, Variable
 from kvass.ir.types import I32, I64, REF, Type
 
 
@@ -16,6 +17,13 @@ class Reason(IntEnum):
     HEAP_FULL = 4
     RACE = 5
     FIRST_FREE = 16
+
+
+class Site(NamedTuple):
+    """A `fail`, or a call that passed one on, in which case there is no reason."""
+
+    reason: int | None
+    trace: Trace
 
 
 def fixed_field(layout: Layout, name: str, type: Type, *, volatile: bool = False) -> Field:

@@ -1,45 +1,52 @@
-"""`kvass.map`, `kvass.reduce` and `kvass.resident`."""
+"""`kvass.map`, `kvass.submit` and `kvass.reduce`."""
 
 import functools
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar, overload
 
-import numpy as np
-
 from kvass import backends
+from kvass.backends import arrays
 from kvass.backends.base import Device, DeviceInfo
-from kvass.launch import request
+from kvass.launch import blocks, request, splitting
 from kvass.launch.attempts import PlainCall
-from kvass.launch.session import Session
+from kvass.launch.blocks import DeviceName
+from kvass.launch.futures import Future
 from kvass.launch.tracebacks import hide_own_frames
 
 T = TypeVar("T")
-Array = TypeVar("Array", bound=np.ndarray)
-DeviceName = str | DeviceInfo | None
-
-_session: ContextVar[Session | None] = ContextVar("kvass_session", default=None)
+Array = TypeVar("Array")
+Devices = DeviceName | Sequence[str | DeviceInfo]
 
 
 @overload
 def map(
-    fn: Callable[..., T], *iterables: Iterable[Any], out: None = None, device: DeviceName = None
+    fn: Callable[..., T], *iterables: Iterable[Any], out: None = None, device: Devices = None
 ) -> list[T]: ...
 @overload
 def map(
-    fn: Callable[..., Any], *iterables: Iterable[Any], out: Array, device: DeviceName = None
+    fn: Callable[..., Any], *iterables: Iterable[Any], out: Array, device: Devices = None
 ) -> Array: ...
 def map(
-    fn: Callable[..., Any], *iterables: Iterable[Any], out: Any = None, device: DeviceName = None
+    fn: Callable[..., Any], *iterables: Iterable[Any], out: Any = None, device: Devices = None
 ) -> Any:
     """`list(map(fn, *iterables))`, compiled and run in parallel.
 
-    With `out`, a NumPy array that has one row for each item, the results go there and it is
-    returned. `device` is "cpu", "gpu", "opencl", "opencl:N" or one of `kvass.devices()`. It
-    defaults to that of the enclosing `resident` block, then to `KVASS_DEVICE`, then to "cpu".
+    With `out`, an array that has one row for each item, the results go there and it is returned.
+    `device` is "cpu", "gpu", "cuda[:N]", "opencl[:N]", one of `kvass.devices()`, or a list of those
+    to share the items. It defaults to that of the enclosing `resident` block, then to
+    `KVASS_DEVICE`, then to the one that the arrays are on, and then to "cpu".
     """
-    return _call(_target(device), request.prepare(fn, iterables, out))
+    targets = _targets(device, (*iterables, out))
+    return _map(targets, _prepare(fn, iterables, out, targets), out)
+
+
+def submit(
+    fn: Callable[..., Any], *iterables: Iterable[Any], out: Any = None, device: Devices = None
+) -> Future[Any]:
+    """`kvass.map` in the background. Leave its arguments alone until the future is done."""
+    targets = _targets(device, (*iterables, out))
+    prepared = _prepare(fn, iterables, out, targets)
+    return blocks.submit(targets[0], functools.partial(_map, targets, prepared, out))
 
 
 def reduce(
@@ -47,57 +54,51 @@ def reduce(
     fn: Callable[..., Any],
     *iterables: Iterable[Any],
     initial: Any,
-    device: DeviceName = None,
+    device: Devices = None,
 ) -> Any:
     """`functools.reduce(op, map(fn, *iterables), initial)`, for an associative `op`.
 
     Blocks of items are folded in parallel, and then their totals, in order.
     """
-    totals = _call(_target(device), request.prepare(fn, iterables, None).folded_by(op))
+    targets = _targets(device, iterables)
+    totals = _map(targets, _prepare(fn, iterables, None, targets).folded_by(op), None)
+    if not totals:
+        return initial
     last_step = request.prepare(functools.reduce, [[op], [totals], [initial]], None)
-    return _call(backends.resolve("cpu"), last_step, alone=True)[0] if totals else initial
+    return _hiding_frames(PlainCall(backends.resolve("cpu"), last_step).call, last_step)[0]
 
 
-def _target(device: DeviceName) -> Device:
-    session = _session.get()
-    target = session.device if session and device is None else backends.resolve(device)
-    if session and session.device is not target:
-        session.sync()
-    return target
+def _targets(device: Devices, arguments: Iterable[Any]) -> list[Device]:
+    if not isinstance(device, list | tuple):
+        return [blocks.choose_device(device, arguments)]  # type: ignore[arg-type]
+    if not device:
+        raise ValueError("the list of devices is empty")
+    return list(dict.fromkeys(backends.resolve(each) for each in device))
 
 
-def _call(target: Device, prepared: request.Request, *, alone: bool = False) -> Any:
+def _prepare(
+    fn: Callable[..., Any], iterables: Sequence[Iterable[Any]], out: Any, targets: list[Device]
+) -> request.Request:
+    if not any(arrays.is_foreign(each) for each in (*iterables, out)):
+        return request.prepare(fn, iterables, out)
+    from kvass.launch import foreign
+
+    return foreign.prepare(fn, iterables, out, targets)
+
+
+def _map(targets: list[Device], prepared: request.Request, out: Any) -> Any:
+    block = blocks.current()
+    session = block and block.session_for(targets[0] if len(targets) == 1 else None)
     if prepared.count == 0:
-        return [] if prepared.out is None else prepared.out
-    session = None if alone else _session.get()
-    caller = session if session and session.device is target else PlainCall(target, prepared)
+        return [] if out is None else out
+    call = session.call if session else functools.partial(splitting.call, targets)
+    results = _hiding_frames(call, prepared)
+    return results if out is None else out
+
+
+def _hiding_frames(call: Callable[[request.Request], Any], prepared: request.Request) -> Any:
     try:
-        return caller.call(prepared)
+        return call(prepared)
     except Exception as error:
         hide_own_frames(error)
         raise
-
-
-class Resident:
-    """The handle of a `resident` block."""
-
-    def __init__(self, session: Session) -> None:
-        self._session = session
-
-    def sync(self) -> None:
-        """Write the device's changes back. Until the next call, the host may change anything."""
-        self._session.sync()
-
-
-@contextmanager
-def resident(*roots: object, device: DeviceName = None) -> Iterator[Resident]:
-    """Keep what `roots` reach on the device between calls, and write it back at the end."""
-    outer, target = _session.get(), _target(device)
-    session = outer if outer and outer.device is target else Session(target)
-    session.add_roots(roots)
-    token = _session.set(session)
-    try:
-        yield Resident(session)
-    finally:
-        _session.reset(token)
-        session.sync()

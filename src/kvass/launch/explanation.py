@@ -9,8 +9,8 @@ from kvass import backends, ir
 from kvass.errors import Error
 from kvass.interpreter import compiling
 from kvass.launch import request
-from kvass.launch.api import DeviceName
 from kvass.launch.attempts import PlainCall
+from kvass.launch.blocks import DeviceName
 from kvass.launch.program import Entry, Program
 from kvass.launch.tracebacks import hide_own_frames
 

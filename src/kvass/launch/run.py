@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from kvass import ir
+from kvass import ir, phases
 from kvass.backends.base import LaunchRecord, Record
-from kvass.errors import Error
 from kvass.heap import cpython
 from kvass.heap.image import HeapFull, Image, Mark
 from kvass.heap.ledger import SHARED
 from kvass.interpreter import collector_paused
 from kvass.ir import Launch, Reason
-from kvass.ir.runtime import LASTING_CHUNK, NO_FAILURE
+from kvass.ir.runtime import LASTING_CHUNK, NO_FAILURE, Site
+from kvass.launch import failures
 from kvass.launch.program import Entry, Program
 from kvass.launch.request import Column, Request
 from kvass.launch.setbacks import ArenaFull, Inquiry, ItemFailed, Relearn
@@ -23,8 +23,7 @@ from kvass.launch.tracebacks import trace_of, with_trace
 from kvass.launch.waves import Waves, next_serial
 from kvass.live.host import MISSING
 from kvass.live.lessons import Choices, Lessons
-from kvass.live.protocol import GENERATOR_RESUMED, POWER_CHANGED_TYPE, SHARED_WRITE, Arguments
-from kvass.passes.failures import Site
+from kvass.live.protocol import Arguments
 
 _WIDEST_GROUP = 32
 """Lanes report the first item of a group that failed, so the culprit is among this many."""
@@ -78,6 +77,7 @@ class Run:
         """What the heap holds from `start` on is for this call alone, and not yet uploaded."""
         self.program, self.entry, self.image, self.request = program, entry, image, request
         self.memory, self.start = image.memory, start
+        phases.enter("copy_in")
 
     def launch(
         self, roots: int, columns: list[int], lessons: Lessons, serial: int, inquiry: Inquiry | None
@@ -115,6 +115,7 @@ class Run:
         for field, value in settings.items():
             launch[field] = value
         memory.upload(self.start.top, uploaded)
+        phases.enter("run")
         if waves:
             waves.run(lessons, inquiry)
         elif inquiry:
@@ -149,34 +150,15 @@ class Run:
         reason = sites[0].reason if sites else None
         if reason in (None, Reason.ARENA_FULL):  # lanes need more of the arena than one item does
             return ArenaFull()
-        if reason == Reason.OVERFLOW and not self.program.is_wide:
-            lessons.wide_integers = True
-        elif reason == POWER_CHANGED_TYPE:
-            lessons.powers_change_type = True
-        elif reason == GENERATOR_RESUMED:
-            lessons.resumes_generators = True
-        elif reason == SHARED_WRITE:
-            lessons.sharing = Choices()
-        else:
-            trace = trace_of(sites)
-            error, origin = self._exception(reason)
-            return with_trace(error, trace if trace[-1:] == origin else trace + origin)
-        return Relearn()
+        if failures.learn(lessons, reason, is_wide=self.program.is_wide):
+            return Relearn()
+        error, origin = self._exception(reason)
+        return with_trace(error, failures.ending_at(trace_of(sites), origin))
 
     def _exception(self, reason: Any) -> tuple[BaseException, ir.Trace]:
         """The exception, and where it began if it has been caught on its way."""
-        if reason == Reason.OVERFLOW:
-            return OverflowError(
-                "this integer is outside Kvass's range, from -2**63 to 2**64 - 1"
-            ), ()
-        if reason == Reason.RECURSION:
-            return RecursionError("maximum recursion depth exceeded"), ()
-        if reason not in self.program.failures:
-            return Error(
-                "compiled code reached a place that it should not have; please report this"
-            ), ()
-        if make := self.program.failures[reason].make:
-            return make(), ()
+        if (plain := failures.plain_exception(reason, self.program.failures)) is not None:
+            return plain, ()
         self.memory.download(self.memory.start, self.end)
         self.memory.download(self.memory.end, self.memory.end + self.memory.arena_size)
         error, origin = self.image.make_exception(self.roots, reason)
@@ -185,6 +167,7 @@ class Run:
     def finish(self) -> Any:
         """Make the results, and write back the objects that were copied for this call alone."""
         entry, image, memory, request = self.entry, self.image, self.memory, self.request
+        phases.enter("copy_out")
         if entry.returns_places or (entry.writes and self.program.relinks):
             memory.download(memory.start, self.end)
         elif not entry.signature.out_is_column:

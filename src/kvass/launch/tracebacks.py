@@ -5,7 +5,7 @@ from types import TracebackType
 
 from kvass.errors import Error
 from kvass.ir import Location, Trace
-from kvass.passes.failures import Site
+from kvass.ir.runtime import Site
 
 _MARKER = "__kvass_frame__"
 _NO_COLUMNS = 0x80 | 13 << 3

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from kvass.ir import Function, clone
+from kvass.ir.runtime import Site
 from kvass.passes.blunt import blunt_failures
 from kvass.passes.depth import limit_depth
 from kvass.passes.driver import drive
-from kvass.passes.failures import Site, lower_failures
+from kvass.passes.failures import lower_failures
 from kvass.passes.hypot import expand_hypot
 from kvass.passes.inline import inline
 from kvass.passes.integers import lower_integers

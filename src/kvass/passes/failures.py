@@ -1,7 +1,6 @@
 """Lowers `fail` to returns. Each function on the way out adds its site to the launch's trace."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from kvass.ir import (
     BOOL,
@@ -21,16 +20,9 @@ from kvass.ir import (
     reachable,
     walk,
 )
-from kvass.ir.runtime import TRACE_LENGTH, WORD
+from kvass.ir.runtime import TRACE_LENGTH, WORD, Site
 from kvass.ir.types import REF, U32
 from kvass.passes.summaries import callers_of
-
-
-class Site(NamedTuple):
-    """A `fail`, or a call that passed one on, in which case there is no reason."""
-
-    reason: int | None
-    trace: Trace
 
 
 def lower_failures(entries: Sequence[Function]) -> list[Site]:

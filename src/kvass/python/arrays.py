@@ -112,7 +112,7 @@ def assign(
         elif dtype.names:
             members = [dtype.fields[name][:2] for name in dtype.names]  # type: ignore[index]
         else:
-            _store_number(cx.b, dtype, place, _as_element(cx, dtype, one), aligned)
+            _store_number(cx.b, dtype, place, as_element(cx, dtype, one), aligned)
             return values.NONE
         if not hasattr(one.type.python_class, "__len__"):
             raising.throw(
@@ -133,7 +133,7 @@ def assign(
     return cx.dispatch(value, assign_one)
 
 
-def _as_element(cx: Context, dtype: np.dtype[Any], value: Value) -> Value:
+def as_element(cx: Context, dtype: np.dtype[Any], value: Value) -> Value:
     if not t.is_number_class(dtype.type):
         cx.refuse(f"compiled code cannot store elements of {dtype}", "Use an array of numbers.")
     if value.type == t.NONE and dtype.kind in "fc":
@@ -255,6 +255,14 @@ def _element_or_view(cx: Context, parts: _Parts) -> Value:
 
 def get_item(cx: Context, array: Value, index: Value) -> Value:
     return cx.dispatch(index, lambda one: _element_or_view(cx, _select(cx, _parts(array), one)))
+
+
+def place_of_element(cx: Context, array: Value, index: Value) -> ir.Value:
+    """Where `array[index]` is, after the usual checks."""
+    parts = _select(cx, _parts(array), index)
+    if parts.shape:
+        cx.refuse("this needs one element of the array", "Give an int for each axis.")
+    return parts.data
 
 
 def get_row(cx: Context, array: Value, index: ir.Value) -> Value:

@@ -12,12 +12,15 @@ from typing import Any
 
 import numpy as np
 from cuda.bindings import driver as cu
+from cuda.core.utils import StridedMemoryView
 
-from kvass.backends.accelerator import Accelerator, Buffer, Extents, Module
+from kvass.backends.accelerator import Accelerator, Buffer, Module
+from kvass.backends.arrays import DeviceArray, packed_strides
 from kvass.backends.base import DeviceInfo, Discovery
 from kvass.backends.cuda import compiler
 from kvass.backends.cuda.dialect import CUDA
 from kvass.errors import DeviceError
+from kvass.ir.grid import Extents
 
 _OLDEST_DRIVER = 13000
 _COPY_STREAM = cu.CUstream(cu.CU_STREAM_PER_THREAD)
@@ -105,7 +108,7 @@ class CudaDevice(Accelerator):
             outcome = function(*args)
         finally:
             cu.cuCtxPopCurrent()
-        return _checked(*outcome, culprit=self.info)
+        return _checked(*outcome, culprit=self.info) if outcome[0] else outcome[-1]
 
     def free(self, function: Callable[..., Any], handle: Any) -> None:
         if not sys.is_finalizing():
@@ -118,6 +121,14 @@ class CudaDevice(Accelerator):
 
     def load(self, binary: bytes, parameters: str) -> Module:
         return _Module(self, binary, parameters)
+
+    def adopt(self, live: Any) -> DeviceArray:
+        view = self.call(lambda: (0, StridedMemoryView.from_dlpack(live, int(self.stream))))
+        shape, dtype = tuple(view.shape), np.dtype(view.dtype)
+        strides = packed_strides(shape, dtype.itemsize)
+        if view.strides is not None:
+            strides = tuple(stride * dtype.itemsize for stride in view.strides)
+        return DeviceArray(self, view.ptr, 0, shape, strides, dtype, not view.readonly, view)
 
     def buffer(self, size: int) -> Buffer:
         allocation = _Allocation(int(self.call(cu.cuMemAlloc, size)))
@@ -138,14 +149,20 @@ class CudaDevice(Accelerator):
         self._copy(cu.cuMemcpyDtoHAsync, data.ctypes.data, buffer + offset, data.nbytes)
 
     def copy(self, target: Buffer, to: int, source: Buffer, at: int, size: int) -> None:
-        self._copy(cu.cuMemcpyDtoDAsync, target + to, source + at, size)
+        """In the kernels' stream, which is the one that waits for an adopted array."""
+        self._copy(cu.cuMemcpyDtoDAsync, target + to, source + at, size, self.stream)
 
-    def _copy(self, function: Callable[..., Any], target: int, source: int, size: int) -> None:
-        self.call(function, target, source, size, _COPY_STREAM)
-        self.call(cu.cuStreamSynchronize, _COPY_STREAM)
+    def _copy(
+        self, function: Callable[..., Any], to: int, at: int, size: int, stream: Any = _COPY_STREAM
+    ) -> None:
+        self.call(function, to, at, size, stream)
+        self.call(cu.cuStreamSynchronize, stream)
 
-    def wait(self) -> None:
-        self.call(cu.cuStreamSynchronize, self.stream)
+    def mailbox(self, words: int) -> tuple[Buffer, Callable[[], np.ndarray]]:
+        """A kernel reaches pinned memory at its host address, so there is nothing to copy."""
+        shared = self.pinned(8 * words).view(np.int64)
+        shared[:] = 0
+        return shared.ctypes.data, lambda: shared
 
 
 class _Module(Module):
@@ -161,17 +178,18 @@ class _Module(Module):
         self._pointers = (ctypes.c_void_p * len(parameters))(
             *(first + struct.calcsize(f"{parameters[:i]}0{c}") for i, c in enumerate(parameters))
         )
+        self._stream = device.stream
         self._rest = 0, device.stream, ctypes.addressof(self._pointers), 0
         self._lock = threading.Lock()
 
-    def launch(self, groups: Extents, group: Extents, arguments: Sequence[Any]) -> None:
+    def run(self, groups: Extents, group: Extents, arguments: Sequence[Any]) -> None:
+        self.device.call(self._run, groups, group, arguments)
+
+    def _run(self, groups: Extents, group: Extents, arguments: Sequence[Any]) -> Any:
         with self._lock:
             self._pack(self._values, 0, *arguments)
-            self.device.call(cu.cuLaunchKernel, self._function, *groups, *group, *self._rest)
+            outcome = cu.cuLaunchKernel(self._function, *groups, *group, *self._rest)
+        return outcome if outcome[0] else cu.cuStreamSynchronize(self._stream)
 
     def binary(self) -> bytes:
         return self._binary
-
-    def max_group_size(self) -> int:
-        attribute = cu.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK
-        return self.device.call(cu.cuFuncGetAttribute, attribute, self._function)

@@ -3,6 +3,20 @@
 from kvass.backends.cfamily import Dialect
 from kvass.ir import BOOL, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64
 
+_NAMES = {"add": "Add", "exchange": "Exch", "and": "And", "or": "Or", "xor": "Xor"}
+_ORDERED = {"min": "Min", "max": "Max"}
+_ATOMICS = {
+    (f"atomic_{name}", type): f"({{type}})atomic{spelling}(({held} *){{0}}, ({held}){{1}})"
+    for types, held, names in [
+        ((I32, U32), "{type}", _NAMES | _ORDERED),
+        ((I64, U64), "u64", _NAMES),
+        ((I64, U64), "{type}", _ORDERED),
+        ((F32, F64), "{type}", {"add": "Add"}),
+    ]
+    for type in types
+    for name, spelling in names.items()
+} | {("atomic_compare_exchange", type): "atomicCAS(({type} *){0}, {1}, {2})" for type in (U32, U64)}
+
 CUDA = Dialect(
     preamble="""\
 typedef long long i64;
@@ -17,7 +31,7 @@ static __device__ i64 mul_hi(i64 x, i64 y) { return __mul64hi(x, y); }
 static __device__ unsigned mul_hi(unsigned x, unsigned y) { return __umulhi(x, y); }
 static __device__ int mul_hi(int x, int y) { return __mulhi(x, y); }""",
     function="static __device__",
-    global_memory="",
+    spaces={"global": "", "local": "", "private": ""},
     types={
         BOOL: "bool",
         I8: "signed char",
@@ -36,10 +50,14 @@ static __device__ int mul_hi(int x, int y) { return __mulhi(x, y); }""",
         "bitcast": "bitcast<{type}>({0})",
         "mulhigh": "mul_hi({0}, {1})",
         "signed_mulhigh": "mul_hi({0}, {1})",
-        "atomic_add32": "atomicAdd(({type} *){0}, {1})",
-        "atomic_add64": "({type})atomicAdd((u64 *){0}, (u64){1})",
-        "atomic_min32": "atomicMin(({type} *){0}, {1})",
+        "thread_index": "threadIdx.{letter}",
+        "group_index": "blockIdx.{letter}",
+        "barrier": "__syncthreads()",
+        "device_fence": "__threadfence()",
+        "vote": "{result} = __syncthreads_or({0})",
+        "prepare_votes": "",
     },
+    atomics=_ATOMICS,
     kernel="""\
 extern "C" __global__ void entry(char *heap, i64 start, i64 launch, i64 first, i64 stop, i64 step) {
   Worker worker = {heap - start};
@@ -47,4 +65,9 @@ extern "C" __global__ void entry(char *heap, i64 start, i64 launch, i64 first, i
   if (id < step && first + id < stop) run(&worker, launch, id, first + id, stop, step);
 }
 """,
+    grid='extern "C" __global__ void __launch_bounds__({0} * {1} * {2}) entry',
+    storage={
+        "local": "__shared__ __align__(16) char {name}[{size}];",
+        "private": "__align__(16) char {name}[{size}];",
+    },
 )

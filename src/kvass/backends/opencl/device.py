@@ -2,25 +2,39 @@
 
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
 
-from kvass.backends.accelerator import Accelerator, Buffer, Extents, Module
+from kvass.backends.accelerator import Accelerator, Buffer, Module
+from kvass.backends.arrays import DeviceArray
 from kvass.backends.base import DeviceInfo, Discovery
 from kvass.backends.opencl.dialect import OPENCL
 from kvass.errors import DeviceError
 from kvass.ir import Function, reachable_ops
+from kvass.ir.grid import Extents
+from kvass.ir.opcodes import ATOMICS
 
 _INSTALL_A_DRIVER = (
     "Install your GPU vendor's driver, or PoCL to run OpenCL on the CPU "
     "(on Debian and Ubuntu: apt install pocl-opencl-icd)."
 )
 _LONG_ATOMICS = "cl_khr_int64_base_atomics"
+
+_owners: dict[cl.Context, "OpenCLDevice"] = {}
+
+
+def owner_of(context: cl.Context) -> "OpenCLDevice":
+    if context not in _owners:
+        raise DeviceError(
+            "this PyOpenCL object belongs to a context that is not Kvass's. "
+            "Make it with the queue that kvass.opencl.queue() gives."
+        )
+    return _owners[context]
 
 
 def discover() -> Discovery:
@@ -83,12 +97,13 @@ class OpenCLDevice(Accelerator):
         self.handle, self.compiler_version = handle, handle.platform.version.strip()
         exact = cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT & handle.single_fp_config
         self.build_options = ["-w", *["-cl-fp32-correctly-rounded-divide-sqrt"] * bool(exact)]
-        self._opening = threading.Lock()
 
     @cached_property
     def queue(self) -> cl.CommandQueue:
-        with self._opening:  # two threads must not each get a context
-            return vars(self).setdefault("queue", cl.CommandQueue(cl.Context([self.handle])))
+        made = cl.CommandQueue(cl.Context([self.handle]))
+        queue = vars(self).setdefault("queue", made)  # two threads must not each get a context
+        _owners[queue.context] = self
+        return queue
 
     @contextmanager
     def driver(self) -> Iterator[cl.CommandQueue]:
@@ -108,7 +123,7 @@ class OpenCLDevice(Accelerator):
 
     def require_features(self, entry: Function) -> None:
         super().require_features(entry)
-        atomics = (op for op in reachable_ops([entry]) if op.code.startswith("atomic_"))
+        atomics = (op for op in reachable_ops([entry]) if op.code in ATOMICS)
         if _LONG_ATOMICS not in self.info.extensions and any(
             op.results[0].type.bits == 64 for op in atomics
         ):
@@ -124,6 +139,14 @@ class OpenCLDevice(Accelerator):
     def load(self, binary: bytes, parameters: str) -> Module:
         with self.driver() as queue:
             return _Module(self, cl.Program(queue.context, [self.handle], [binary]), parameters)
+
+    def adopt(self, live: Any) -> DeviceArray:
+        with self.driver():
+            live.finish()
+            if live.queue:
+                live.queue.finish()
+        buffer = live.base_data or self.buffer(1)
+        return DeviceArray(self, buffer, live.offset, live.shape, live.strides, live.dtype, True)
 
     def buffer(self, size: int) -> Buffer:
         with self.driver() as queue:
@@ -149,9 +172,15 @@ class OpenCLDevice(Accelerator):
                 queue, target, source, byte_count=size, dst_offset=to, src_offset=at
             ).wait()
 
-    def wait(self) -> None:
-        with self.driver() as queue:
-            queue.finish()
+    def mailbox(self, words: int) -> tuple[Buffer, Callable[[], np.ndarray]]:
+        buffer, copy = self.buffer(8 * words), np.zeros(words, np.int64)
+        self.copy_in(buffer, 0, copy)
+
+        def read() -> np.ndarray:
+            self.copy_out(buffer, 0, copy)
+            return copy
+
+        return buffer, read
 
 
 class _Module(Module):
@@ -164,15 +193,12 @@ class _Module(Module):
         self.kernel.set_scalar_arg_dtypes([None if c == "P" else np.dtype(c) for c in parameters])
         self.lock = threading.Lock()  # a kernel object holds its arguments
 
-    def launch(self, groups: Extents, group: Extents, arguments: Sequence[Any]) -> None:
-        with self.device.driver() as queue, self.lock:
-            self.kernel(queue, groups, group, *arguments, g_times_l=True)
+    def run(self, groups: Extents, group: Extents, arguments: Sequence[Any]) -> None:
+        with self.device.driver() as queue:
+            with self.lock:
+                done = self.kernel(queue, groups, group, *arguments, g_times_l=True)
+            done.wait()
 
     def binary(self) -> bytes:
         with self.device.driver():
             return bytes(self.program.binaries[0])
-
-    def max_group_size(self) -> int:
-        with self.device.driver():
-            query = cl.kernel_work_group_info.WORK_GROUP_SIZE
-            return cast(int, self.kernel.get_work_group_info(query, self.device.handle))

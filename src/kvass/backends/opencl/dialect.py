@@ -3,6 +3,19 @@
 from kvass.backends.cfamily import Dialect
 from kvass.ir import BOOL, F32, F64, I8, I16, I32, I64, U8, U16, U32, U64
 
+_BASIC = {"add": "add({0}, {1})", "exchange": "xchg({0}, {1})"}
+_BASIC["compare_exchange"] = "cmpxchg({0}, {1}, {2})"
+_EXTENDED = {name: f"{name}({{0}}, {{1}})" for name in ("min", "max", "and", "or", "xor")}
+_ATOMICS = {
+    (f"atomic_{name}", type): prefix + call
+    for prefix, types, calls in [
+        ("atomic_", (I32, U32), _BASIC | _EXTENDED),
+        ("atom_", (I64, U64), _BASIC),
+    ]
+    for type in types
+    for name, call in calls.items()
+}
+
 OPENCL = Dialect(
     preamble="""\
 #pragma OPENCL FP_CONTRACT OFF
@@ -13,7 +26,7 @@ OPENCL = Dialect(
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #endif""",
     function="static",
-    global_memory="__global",
+    spaces={"global": "__global ", "local": "__local ", "private": ""},
     types={
         BOOL: "bool",
         I8: "char",
@@ -32,10 +45,15 @@ OPENCL = Dialect(
         "bitcast": "as_{type}({0})",
         "mulhigh": "mul_hi({0}, {1})",
         "signed_mulhigh": "mul_hi({0}, {1})",
-        "atomic_add32": "atomic_add({0}, {1})",
-        "atomic_add64": "atom_add({0}, {1})",
-        "atomic_min32": "atomic_min({0}, {1})",
+        "thread_index": "get_local_id({axis})",
+        "group_index": "get_group_id({axis})",
+        "barrier": "BARRIER",
+        "device_fence": "DEVICE_FENCE",
+        # A vote that passes ends the group, so the ballot only has to be cleared once.
+        "vote": "if ({0}) ballot = 1; BARRIER; {result} = ballot; BARRIER",
+        "prepare_votes": "__local int ballot; ballot = 0; BARRIER",
     },
+    atomics=_ATOMICS,
     kernel="""\
 __kernel void entry(__global char *heap, long start, long launch, long first, long stop,
                     long step) {
@@ -44,4 +62,16 @@ __kernel void entry(__global char *heap, long start, long launch, long first, lo
   if (id < step && first + id < stop) run(&worker, launch, id, first + id, stop, step);
 }
 """,
+    grid="""\
+#define BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#ifdef cl_nv_pragma_unroll  // NVIDIA's mem_fence orders accesses within one group only
+#define DEVICE_FENCE asm volatile("membar.gl;" ::: "memory")
+#else
+#define DEVICE_FENCE mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#endif
+__kernel __attribute__((reqd_work_group_size({0}, {1}, {2}))) void entry""",
+    storage={
+        "local": "__local char {name}[{size}] __attribute__((aligned(16)));",
+        "private": "char {name}[{size}] __attribute__((aligned(16)));",
+    },
 )

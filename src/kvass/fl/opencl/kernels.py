@@ -10,6 +10,7 @@ import pyopencl as cl
 
 from kvass import backends
 from kvass.backends.base import Device, DeviceInfo
+from kvass.backends.opencl import sources as compiler
 from kvass.backends.opencl.device import OpenCLDevice
 from kvass.errors import DeviceError, Error
 from kvass.fl.canvas import Texture
@@ -25,18 +26,7 @@ GROUP = "OpenCL kernels"
 
 _FIXED = ("pointer", "int3", "int", "float", "pointer")
 _FIXED_TEXT = "__global uchar* image, int3 size, int channels, float top, __global uchar* active"
-_NUMBERS: dict[str, Any] = {
-    "float": np.float32,
-    "char": np.int8,
-    "uchar": np.uint8,
-    "short": np.int16,
-    "ushort": np.uint16,
-    "int": np.int32,
-    "uint": np.uint32,
-    "long": np.int64,
-    "ulong": np.uint64,
-}
-_KNOWN = (*_NUMBERS, "int3")
+_NUMBERS = {name: cls for name, cls in compiler.NUMBERS.items() if name != "double"}
 
 
 def load_folders(
@@ -73,20 +63,19 @@ def _load(
     top = Place(str(path), 1, "")
     try:
         lines = sources.preprocess(path, folder, report)
-        text = "\n".join(line.text for line in lines) + "\n"
-        program = sources.build(text, device)
+        text = sources.text_of(lines)
+        signatures = compiler.signatures(text, device)
     except Mistake as mistake:
         report.note(mistake, top)
         return
-    except sources.BuildFailure as failure:
-        failure.report(lines, top, report)
+    except compiler.BuildFailure as failure:
+        sources.report_failure(failure, lines, top, report)
         return
-    for name in program.kernel_names.split(";"):
-        if name and not name.startswith("_"):
+    for name, signature in signatures.items():
+        if not name.startswith("_"):
             place = next((line for line in lines if f" {name}(" in line.text), top)
             try:
-                with device.driver():
-                    parameters = _parameters(cl.Kernel(program, name), text, device)
+                parameters = _parameters(signature)
             except Mistake as mistake:
                 report.warn(place, f"{name} is not an instruction: {mistake.message}")
                 continue
@@ -94,39 +83,12 @@ def _load(
             yield Instruction(name, parameters, run, help, GROUP, is_opaque=True), place
 
 
-def _parameters(kernel: cl.Kernel, text: str, device: OpenCLDevice) -> tuple[Parameter, ...]:
-    info, spaces = cl.kernel_arg_info, cl.kernel_arg_address_qualifier
-    declared = []
-    for index in range(kernel.num_args):
-        type = str(kernel.get_arg_info(index, info.TYPE_NAME))
-        space = kernel.get_arg_info(index, info.ADDRESS_QUALIFIER)
-        if space in (spaces.GLOBAL, spaces.CONSTANT) and not type.startswith("image"):
-            type = "pointer"
-        elif space == spaces.PRIVATE and type not in _KNOWN:
-            type = _resolved(type, text, device)
-        declared.append((str(kernel.get_arg_info(index, info.NAME)), type))
+def _parameters(signature: list[compiler.Parameter]) -> tuple[Parameter, ...]:
+    spelled = {"global": "pointer", "local": "__local pointer"}
+    declared = [(each.name, spelled.get(each.kind, each.type)) for each in signature]
     if tuple(type.replace("uint", "int") for _, type in declared[: len(_FIXED)]) != _FIXED:
         raise Mistake(f"its parameters must start with ({_FIXED_TEXT})")
     return tuple(_parameter(*each) for each in declared[len(_FIXED) :])
-
-
-def _resolved(type: str, text: str, device: OpenCLDevice) -> str:
-    """The compiler reports a typedef by its name, so it is asked which known type that is."""
-    answers = "".join(
-        f"is_it[{index}] = __builtin_types_compatible_p({type}, {known});"
-        for index, known in enumerate(_KNOWN)
-    )
-    probe = f"{text}__kernel void _kvass_probe(__global char* is_it) {{ {answers} }}"
-    results = np.zeros(len(_KNOWN), np.int8)
-    try:
-        kernel = cl.Kernel(sources.build(probe, device), "_kvass_probe")
-    except sources.BuildFailure:
-        return type
-    with device.driver() as queue:
-        buffer = cl.Buffer(queue.context, cl.mem_flags.WRITE_ONLY, results.nbytes)
-        kernel(queue, (1,), None, buffer)
-        cl.enqueue_copy(queue, results, buffer)
-    return _KNOWN[results.argmax()] if results.any() else type
 
 
 def _parameter(name: str, type: str) -> Parameter:
@@ -134,7 +96,7 @@ def _parameter(name: str, type: str) -> Parameter:
         return Parameter(name, Kind.ARRAY if name.startswith("array") else Kind.PICTURE)
     if type not in _NUMBERS:
         raise Mistake(f"a script cannot pass the {type} '{name}'; use float or an integer type")
-    cls = _NUMBERS[type]
+    cls: Any = _NUMBERS[type]
 
     def convert(number: Decimal) -> Any:
         if cls is np.float32:
@@ -163,8 +125,8 @@ class _Launcher:
         mask = np.array([channel in machine.mask for channel in range(4)], np.uint8)
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
         try:
-            program = sources.build(self.text, device)
-        except sources.BuildFailure as failure:
+            program = compiler.build(self.text, device)
+        except compiler.BuildFailure as failure:
             raise Mistake(f"{device.info.name} cannot compile {self.name}: {failure}") from None
         with device.driver() as queue:
             buffers = {i: cl.Buffer(queue.context, flags, hostbuf=a) for i, a in arrays.items()}

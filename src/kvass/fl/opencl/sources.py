@@ -1,14 +1,10 @@
-"""Preprocesses a kernel file and builds it, with errors at the user's own lines."""
+"""Preprocesses a kernel file, and puts the compiler's errors at the user's own lines."""
 
 import os
-import re
-import warnings
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
 
-import pyopencl as cl
-
-from kvass.backends.opencl.device import OpenCLDevice
+from kvass.backends.opencl.sources import BuildFailure
 from kvass.fl.errors import Mistake, Place, Report, suggestion
 from kvass.fl.language.parser import PLATFORM
 from kvass.fl.language.preprocessor import Preprocessor, SourceFile, Syntax, find_file, read_text
@@ -17,7 +13,6 @@ from kvass.fl.opencl import stock
 _STOCK = Path("<stock>")
 _PREAMBLE = "#pragma OPENCL FP_CONTRACT OFF\n"
 """One line, which is taken off by hand, since NVIDIA's messages ignore `#line`."""
-_DIAGNOSTIC = re.compile(r":(\d+):(\d+):(?: fatal)?(?: error:)? (?!warning|note)(.*)")
 
 
 def preprocess(path: Path, folder: Path, report: Report) -> list[Place]:
@@ -37,28 +32,13 @@ def _include(folder: Path, name: str, includer: Path) -> SourceFile:
     return SourceFile(path, read_text(path))
 
 
-class BuildFailure(Exception):
-    """Its argument is the compiler's log."""
-
-    def report(self, lines: list[Place], top: Place, report: Report) -> None:
-        log = str(self)
-        errors = [_DIAGNOSTIC.search(line) for line in log.splitlines() if "error" in line]
-        located = [each for each in errors if each and 0 <= int(each[1]) - 2 < len(lines)]
-        for each in located:
-            report.error(lines[int(each[1]) - 2]._replace(column=int(each[2])), each[3])
-        if not located:
-            report.error(top, f"OpenCL cannot compile this file: {log}")
+def report_failure(failure: BuildFailure, lines: list[Place], top: Place, report: Report) -> None:
+    located = [each for each in failure.errors() if 0 <= each.line - 2 < len(lines)]
+    for each in located:
+        report.error(lines[each.line - 2]._replace(column=each.column), each.message)
+    if not located:
+        report.error(top, f"OpenCL cannot compile this file: {failure}")
 
 
-@lru_cache(maxsize=256)
-def build(text: str, device: OpenCLDevice) -> cl.Program:
-    """Never from PyOpenCL's cache, since a reloaded binary has forgotten its parameters."""
-    with device.driver() as queue, warnings.catch_warnings():
-        warnings.simplefilter("ignore", cl.CompilerWarning)
-        program = cl.Program(queue.context, _PREAMBLE + text)
-        try:
-            options = ["-cl-kernel-arg-info", *device.build_options]
-            program.build(options, cache_dir=False)  # type: ignore[arg-type]
-        except cl.RuntimeError as error:
-            raise BuildFailure(str(error)) from None
-    return program
+def text_of(lines: list[Place]) -> str:
+    return _PREAMBLE + "".join(f"{line.text}\n" for line in lines)
