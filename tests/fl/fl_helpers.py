@@ -44,6 +44,6 @@ def write(folder, **files):
     """A double underscore in a name stands for a slash, and the last single one for a dot."""
     for name, text in files.items():
         path = folder / ".".join(name.replace("__", "/").rsplit("_", 1))
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(text if isinstance(text, bytes) else script(text).encode())
     return folder

@@ -10,19 +10,11 @@ import numpy as np
 import pytest
 from fl_helpers import noise, write
 from PIL import Image
-from typer.testing import CliRunner
 
 from kvass import fl
-from kvass.cli.main import app
 from kvass.fl import reference
 
 ROOT = Path(__file__).parents[2]
-
-
-@pytest.fixture
-def kvass(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    return lambda line: CliRunner().invoke(app, line.split(), catch_exceptions=False)
 
 
 def test_run(kvass, tmp_path):

@@ -33,8 +33,8 @@ def fractions(shape):
     ]
 
 
-def test_there_are_169_instructions():
-    assert len(instructions.table()) == 169
+def test_the_original_has_169_instructions():
+    assert sum(each.is_original for each in instructions.table().values()) == 169
 
 
 def test_unit_is_the_exact_quotient():

@@ -15,7 +15,9 @@ from kvass.fl.instructions import control, pointwise
 from kvass.fl.table import USERS, Kind
 
 PAINTERS = [
-    each for each in instructions.table().values() if each.group not in (control.GROUP, USERS)
+    each
+    for each in instructions.table().values()
+    if each.is_original and each.group not in (control.GROUP, USERS)
 ]
 GROUPS = sorted({each.group for each in PAINTERS})
 SCRIPTS = int(os.environ.get("KVASS_TESTS_FL_SCRIPTS", 12))
@@ -72,7 +74,7 @@ def launched(monkeypatch):
     passes, run = [], launches.Schedule.run
 
     def spy(self, *args, **kwargs):
-        passes.extend(self.passes if self.shape[-1] == 4 else [])
+        passes.extend(self.passes if self.results[0].shape[-1] == 4 else [])
         return run(self, *args, **kwargs)
 
     monkeypatch.setattr(launches.Schedule, "run", spy)
@@ -112,7 +114,18 @@ def test_new_numbers_and_sizes_need_no_new_kernel(launched):
 
 
 @pytest.mark.parametrize(
-    "line", ["Mul_v 0.5", "Mul_v 0.37", "Mul_v 0.8", "Add_c_v 0.11", "Sub_c_v 0.4", "smooth 8"]
+    "line",
+    [
+        "Mul_v 0.5",
+        "Mul_v 0.37",
+        "Mul_v 0.8",
+        "Add_c_v 0.11",
+        "Sub_c_v 0.4",
+        "smooth 8",
+        "blur_xy in 8",
+        "blur_xy in 12",
+        "blur_x in 2.5",
+    ],
 )
 def test_a_plan_that_is_tailored_to_its_numbers_gives_the_same_bytes(line, monkeypatch):
     monkeypatch.setattr(program, "_WORTH_TAILORING", -1)

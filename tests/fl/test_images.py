@@ -6,7 +6,7 @@ from fl_helpers import noise, render
 from PIL import Image
 
 from kvass import fl
-from kvass.fl import images
+from kvass.fl.files import decoding, encoding
 
 GREY = np.arange(0, 240, 20, dtype=np.uint8).reshape(3, 4)
 
@@ -85,13 +85,13 @@ def test_unusable_images(tmp_path):
 @pytest.mark.parametrize("suffix", ["png", "webp", "tif", "TIFF"])
 def test_lossless_formats(tmp_path, suffix):
     image = noise(16, 16)
-    images.save(image, tmp_path / f"a.{suffix}")
-    assert (images.pixels_of(tmp_path / f"a.{suffix}") == image).all()
+    encoding.save(image, tmp_path / f"a.{suffix}")
+    assert (decoding.pixels_of(tmp_path / f"a.{suffix}") == image).all()
 
 
 def test_a_failed_save_leaves_the_old_file(tmp_path):
     target = tmp_path / "a.webp"
     target.write_bytes(b"old")
     with pytest.raises(fl.ImageError, match="cannot write"):
-        images.save(noise(1, 20000), target)  # wider than the format allows
+        encoding.save(noise(1, 20000), target)  # wider than the format allows
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]

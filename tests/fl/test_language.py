@@ -52,15 +52,31 @@ def test_arrays_and_options_may_stand_anywhere():
     assert printed(text) == ["7 0"]
 
 
-def test_csv_arrays_as_spreadsheets_save_them(tmp_path):
-    write(tmp_path, a_csv=b'\xef\xbb\xbf1, 2,\r\n"3"\t\r\n4\r\n\r\n')
+@pytest.mark.parametrize(
+    "contents",
+    [
+        b'\xef\xbb\xbf1, 2,\r\n"3"\t\r\n4\r\n\r\n',
+        b"1;2;3\n;;\n4,00;;\n",
+        b"1,2,3,4,",
+        b"sep=;\r\n1;2;3;4.0",
+        b"1\t2\n3\t4\t\n",
+    ],
+)
+def test_csv_arrays_as_spreadsheets_save_them(tmp_path, contents):
+    write(tmp_path, a_csv=contents)
     text = f'--define array a: csv "{tmp_path}/a.csv"; Main:; arrset a a[0] 9; print ~a a[1] a[3]'
     assert printed(text) == ["4 9 4"]
 
 
 @pytest.mark.parametrize(
     ("contents", "cause"),
-    [("1,,2", "line 1, column 3"), ("1\n2;3", "line 2"), ("1.5", "'1.5'"), ("", "missing")],
+    [
+        ("1,,2", "line 1, field 2"),
+        ("1\n2;3,5", "line 2, field 2: '3,5'"),
+        ("1.5", "'1.5'"),
+        ('"1,000"', "'1,000'"),
+        ("", "missing"),
+    ],
 )
 def test_bad_csv(tmp_path, contents, cause):
     write(tmp_path, a_csv=contents)
@@ -170,7 +186,7 @@ def test_all_errors_are_reported_at_once():
         ("Main:; setactive in", "switches all channels off"),
         ("Main:; gradient_v 0 1", "left to right"),
         ("Main:; rectc 0 0 1 1 1", "twice"),
-        ("Main:; Add_v 1", "Add_c_v saturates"),
+        ("Main:; Add_v 1", "use Add_c_v instead"),
         ("Main:; blt i 0 F; F:", "counts as 0"),
         ("Main:; F:; inc n; def n 0", "last run of F"),
         ("Main:; ~if A || B && C; ~endif", "(A || B) && C"),

@@ -6,7 +6,7 @@ from typing import ParamSpec
 
 import typer
 
-from kvass.cli import demo, devices, scripts
+from kvass.cli import build, demo, devices, packs, run, scripts
 from kvass.errors import Error
 
 P = ParamSpec("P")
@@ -21,16 +21,25 @@ app = typer.Typer(
 
 def _reporting_errors(command: Callable[P, None]) -> Callable[P, None]:
     @functools.wraps(command)
-    def run(*args: P.args, **kwargs: P.kwargs) -> None:
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
         try:
             command(*args, **kwargs)
         except (Error, OSError, MemoryError) as error:
             scripts.report(error)
             raise typer.Exit(1) from None
 
-    return run
+    return guarded
 
 
-_COMMANDS: list[Callable[..., None]] = [scripts.run, scripts.check, demo.demo, devices.devices]
+_COMMANDS: list[Callable[..., None]] = [
+    run.run,
+    scripts.check,
+    scripts.help,
+    build.build,
+    packs.pack,
+    packs.unpack,
+    demo.demo,
+    devices.devices,
+]
 for _command in _COMMANDS:
     app.command()(_reporting_errors(_command))

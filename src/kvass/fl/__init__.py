@@ -4,6 +4,8 @@ from kvass.fl.errors import Problem, ScriptError
 from kvass.fl.extensions import check, host_instruction, instruction
 from kvass.fl.images import ImageError
 from kvass.fl.language.syntax import Statement
+from kvass.fl.language.values import ParameterError
+from kvass.fl.picture import Picture
 from kvass.fl.program import Program, compile, run
 from kvass.fl.vocabulary import (
     Array,
@@ -27,6 +29,8 @@ __all__ = [
     "ImageError",
     "Number",
     "Old",
+    "ParameterError",
+    "Picture",
     "Position",
     "Problem",
     "Program",

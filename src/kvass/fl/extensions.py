@@ -6,9 +6,10 @@ from typing import Any, overload
 import numpy as np
 
 from kvass.errors import Error
-from kvass.fl import images, vocabulary
+from kvass.fl import vocabulary
 from kvass.fl.canvas import Texture
 from kvass.fl.errors import Mistake
+from kvass.fl.files import decoding
 from kvass.fl.instructions import forms
 from kvass.fl.instructions.forms import F
 from kvass.fl.language.syntax import Statement
@@ -74,7 +75,7 @@ def host_instruction(function: Any = None, /, *, name: str | None = None) -> Any
         arguments = [array_of(each) if isinstance(each, Texture) else each for each in given]
         try:
             returned = function(pixels, *arguments)
-            result = images.pixels_of(pixels if returned is None else returned)
+            result = decoding.pixels_of(pixels if returned is None else returned)
         except Exception as error:
             raise Mistake(f"{name} raised {type(error).__name__}: {error}") from error
         if result.shape != canvas.size.shape:

@@ -16,6 +16,23 @@ MOST_JUMPS = 10_000_000
 DEEPEST_RECURSION = 50_000
 """Functions that wait for another to end. One whose last instruction jumps does not wait."""
 MOST_OCTAVES = 30
+MOST_STEPS = 500
+"""On the page of `--steps`."""
+MOST_OUTPUTS = 32
+LARGEST_RADIUS = 4096
+"""In pixels, of a filter. That of a Gaussian is four deviations."""
+MOST_CELLS = 65_536
+"""Of a pattern, along one side."""
+MOST_STOPS = 16
+LARGEST_KERNEL_SIDE = 15
+LARGEST_FLC = 64 << 20
+"""In bytes, with all that unzipping adds."""
+MOST_FLC_WORDS = 500_000
+MOST_FLC_PIXELS = 1 << 26
+LARGEST_PACK = 1 << 30
+"""In bytes, unpacked."""
+MOST_PACK_ENTRIES = 10_000
+DEEPEST_PACK = 4
 MOST_WFC_CELLS = 1 << 20
 MOST_WFC_STATES = 1 << 25
 """Cells times patterns."""

@@ -7,12 +7,13 @@ from collections.abc import Callable, Iterator
 from decimal import Decimal
 from functools import partial
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from kvass.fl import limits
 from kvass.fl.canvas import Canvas, Texture
 from kvass.fl.errors import Mistake, Place, Problem, ScriptError, suggestion
-from kvass.fl.language import analysis, numbers, syntax
+from kvass.fl.fusion.nodes import Edges
+from kvass.fl.language import analysis, numbers, syntax, values
 from kvass.fl.language.syntax import Function, Script, ScriptDefinition, Variable
 from kvass.fl.table import Kind
 
@@ -26,6 +27,17 @@ Routine = Function | ScriptDefinition
 Variables = dict[str, Decimal]
 Activation = Iterator["Activation"]
 """A running function. It yields each function that it must wait for, so no Python stack grows."""
+
+
+class Named(NamedTuple):
+    """What `output` was given."""
+
+    texture: Texture
+    layout: str
+
+
+class Share(float):
+    """A fraction of the picture's width."""
 
 
 class _Step(NamedTuple):
@@ -43,15 +55,16 @@ class _Step(NamedTuple):
 class Instance:
     """The buffers and variables of one use of a script."""
 
-    def __init__(self, script: Script, input: Texture) -> None:
+    def __init__(self, script: Script, input: Texture, users_edges: Edges = "clamp") -> None:
         self.script = script
+        self.edges = cast(Edges, script.option("Edges") or users_edges)
         self.buffers: dict[syntax.Definition, Any] = {script.input: input}
         self.globals: Variables = {}
         self.locals: dict[Function, Variables] = defaultdict(dict)
 
 
 class Machine:
-    """What an instruction sees: `active`, `mask`, `instance`, `locals` and `canvas`."""
+    """What an instruction sees: `active`, `mask`, `instance`, `locals`, `place` and `canvas`."""
 
     def __init__(
         self,
@@ -59,6 +72,7 @@ class Machine:
         seed: int,
         log: Callable[[str], object],
         rehearse: Callable[[], object] = lambda: None,
+        parameters: values.Bound = (),
     ) -> None:
         """`rehearse` runs the script without pixels. It is called once a run proves long, so that
         a runaway is refused at the speed of its arithmetic and not at that of its pictures.
@@ -67,15 +81,19 @@ class Machine:
         self.random = random.Random(f"arrays {seed}")
         self.mask: tuple[int, ...] = ALL_CHANNELS
         self.locals: Variables = {}
+        self.outputs: dict[str, Named] = {}
+        self.after_line: Callable[[], object] | None = None
+        self._parameters = dict(parameters)
         self._jumps = 0
         self._steps: dict[Function, list[_Step]] = {}
         self._endless: dict[Script, set[Function]] = {}
-        self._once: dict[Routine, Texture | None] = {}
+        self._once: dict[tuple[Routine, Edges], Texture | None] = {}
 
     def run(self, script: Script, input: Texture) -> Texture:
         self.active, self.instance = input, Instance(script, input)
+        self.main_instance = self.instance
         assert script.main
-        self._place = script.main.place
+        self.place = script.main.place
         stack = [self._activate(script.main)]
         try:
             while stack:
@@ -89,7 +107,7 @@ class Machine:
                         "no depth if its branch is the last instruction of its function"
                     )
         except Mistake as mistake:
-            place = mistake.place or self._place
+            place = mistake.place or self.place
             raise ScriptError([Problem(place, mistake.message)]) from mistake.__cause__
         return self.active
 
@@ -98,7 +116,8 @@ class Machine:
         while routine:
             if isinstance(routine, ScriptDefinition):
                 assert routine.script and routine.script.main
-                instance, routine = Instance(routine.script, self.active), routine.script.main
+                instance = Instance(routine.script, self.active, instance.edges)
+                routine = routine.script.main
             rounds, self._jumps = rounds + 1, self._jumps + 1
             if rounds in _WATCHED_ROUNDS and not self.canvas.paints:
                 before = self._refuse_repetition(routine, instance, before)
@@ -116,19 +135,21 @@ class Machine:
             for place, run, readers, has_calls, paints, is_last in steps:
                 if has_calls:
                     arguments: list[Any] = []
-                    self._place = place
+                    self.place = place
                     for reader in readers:
                         if callable(reader):
                             arguments.append(reader())
                         else:
                             yield from self._call(reader, arguments)
                             self.instance, self.locals = instance, variables
-                    self._place = place
+                    self.place = place
                 else:
-                    self._place, arguments = place, [reader() for reader in readers]
+                    self.place, arguments = place, [reader() for reader in readers]
                 routine = run(self, *arguments)
                 if paints or routine:
                     self.canvas.bound(self.active, at_jump=not paints)
+                if self.after_line:
+                    self.after_line()
                 if routine and not is_last:
                     yield self._activate(routine)
                     self.instance, self.locals, routine = instance, variables, None
@@ -167,29 +188,40 @@ class Machine:
         return steps
 
     def _call(self, routine: Routine, results: list[Any]) -> Activation:
-        if known := self._once.get(routine):
+        key = routine, self.instance.edges
+        if known := self._once.get(key):
             results.append(known.copy())
             return
         saved = self.active, self.mask
         self.active, self.mask = self.canvas.blank(), ALL_CHANNELS
         yield self._activate(routine)
-        if "once" in routine.modifiers and routine not in self._once:
+        if "once" in routine.modifiers and key not in self._once:
             # A function that breaks its promise runs each time, since modifiers change no picture.
             is_safe = isinstance(routine, ScriptDefinition) or analysis.is_self_contained(routine)
-            self._once[routine] = self.active.copy() if is_safe else None
+            self._once[key] = self.active.copy() if is_safe else None
         results.append(self.active)
         self.active, self.mask = saved
 
     def _reader(self, argument: syntax.Argument) -> Callable[[], Any] | Routine:
         operand, parameter, text, place = argument
         kind, convert = parameter.kind, parameter.convert or (lambda number: number)
-        if kind is Kind.PICTURE and isinstance(operand, Routine):
+        if kind in (Kind.PICTURE, Kind.LEVEL) and isinstance(operand, Routine):
             return operand
-        if isinstance(operand, syntax.Definition) or kind is Kind.VARIABLE:
-            if kind in (Kind.PICTURE, Kind.BUFFER, Kind.ARRAY):
-                assert isinstance(operand, syntax.Definition)
-                return partial(self.buffer, operand)
-            return repeat(operand if kind is Kind.TARGET else text).__next__
+        if kind is Kind.TARGET:
+            return repeat(operand).__next__
+        if isinstance(operand, syntax.ColourParameter):
+            operand = self.value_of(operand)
+            text = values.show(operand)
+        if kind in (Kind.VARIABLE, Kind.WORD) or (
+            kind is Kind.ANYTHING and not isinstance(operand, Kind.NUMBER.operands)
+        ):
+            return repeat(text).__next__
+        if isinstance(operand, syntax.TextureDefinition | syntax.ArrayDefinition):
+            return partial(self.buffer, operand)
+        if isinstance(operand, syntax.Colour):
+            return repeat(operand).__next__
+        if isinstance(operand, syntax.Percent):
+            operand, convert = operand.number, lambda number: Share(number / 100)
         if isinstance(operand, Decimal):
             return repeat(convert(operand)).__next__
         undefined = text if kind is Kind.ANYTHING else parameter.undefined
@@ -201,12 +233,15 @@ class Machine:
                 if number is not None:
                     return convert(Decimal(int(number)) if truncates else number)
                 if undefined is None:
-                    raise self.no_variable(text)
+                    raise self.no_variable(text.removesuffix("%"))
                 return undefined
             except Mistake as mistake:
                 raise Mistake(mistake.message, place) from None
 
         return read
+
+    def value_of(self, parameter: syntax.ParameterDefinition) -> Any:
+        return self._parameters.get(parameter, parameter.default)
 
     def no_variable(self, name: str) -> Mistake:
         hint = suggestion(name, [*self.locals, *self.instance.globals])
@@ -221,6 +256,8 @@ class Machine:
         if type(operand) is syntax.Element:
             index, array = self._number(operand.position), self.buffer(operand.array)
             return numbers.ZERO if index is None else Decimal(array[position_in(array, index)])
+        if type(operand) is syntax.NumberParameter:
+            return self.value_of(operand)
         return Decimal(operand.array.length) if type(operand) is syntax.Length else operand  # type: ignore[return-value]
 
     def buffer(self, definition: syntax.Definition) -> Any:

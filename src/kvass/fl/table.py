@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 from kvass.errors import Error
 from kvass.fl.language import syntax
 
-_NUMBERS = (Decimal, syntax.Variable, syntax.Length, syntax.Element)
+_NUMBERS = (Decimal, syntax.Variable, syntax.Length, syntax.Element, syntax.NumberParameter)
 _ROUTINES = (syntax.Function, syntax.ScriptDefinition)
+_PICTURES = (syntax.TextureDefinition, *_ROUTINES)
+_COLOURS = (syntax.Colour, syntax.ColourParameter)
 
 ANY_NUMBER_OF = 1 << 30
 
@@ -23,10 +25,17 @@ class Kind(Enum):
 
     NUMBER = "V", "a number", _NUMBERS
     VARIABLE = "D", "the name of a variable", (syntax.Variable,)
-    PICTURE = "E", "a texture, a function or a script", (syntax.TextureDefinition, *_ROUTINES)
+    PICTURE = "E", "a texture, a function or a script", _PICTURES
     TARGET = "X", "a function or a script", _ROUTINES
     BUFFER = "B", "a texture or an array", (syntax.TextureDefinition, syntax.ArrayDefinition)
     ARRAY = "C", "an array", (syntax.ArrayDefinition,)
+    LEVEL = (
+        "L",
+        "a number, a colour, a texture, a function or a script",
+        (*_NUMBERS, *_COLOURS, *_PICTURES),
+    )
+    DISTANCE = "P", "a number of pixels, or a percentage of the width", (*_NUMBERS, syntax.Percent)
+    WORD = "W", "a word", (object,)
     ANYTHING = "A", "anything", (object,)
 
     def __init__(self, letter: str, description: str, operands: tuple[type, ...]) -> None:
@@ -44,9 +53,14 @@ class Parameter(NamedTuple):
     """The value of a variable that has none."""
     truncates_variables: bool = False
     is_written: bool = False
+    words: tuple[str, ...] = ()
+    """The choices for a word. If there are none, it is a name."""
+    default: float | None = None
+    """Only for the help."""
 
     def __str__(self) -> str:
         name = f"{self.name}..." if self.most > 1 else self.name
+        name += "" if self.default is None else f"={self.default:g}"
         return name if self.least else f"[{name}]"
 
 
@@ -60,6 +74,12 @@ class Instruction:
     group: str
     trap: str = ""
     """How it differs from what its name suggests."""
+    instead: str = ""
+    """What to use, to avoid the trap."""
+    is_original: bool = True
+    """The original FL has it. Otherwise a user's instruction or kernel may have its name."""
+    check: Callable[[syntax.Statement], None] | None = None
+    """Raises a Mistake for what the signature cannot say."""
     paints: bool = True
     """All that it does is change the active channels of the active texture."""
     is_opaque: bool = False
@@ -70,8 +90,15 @@ class Instruction:
         return " ".join([self.name, *map(str, self.parameters)])
 
     @property
+    def warning(self) -> str:
+        advice = self.instead and f"; use {self.instead} instead"
+        return self.trap and f"{self.name} {self.trap}{advice}"
+
+    @property
     def signature(self) -> str:
-        return " ".join(str(each._replace(name=each.kind.letter)) for each in self.parameters)
+        return " ".join(
+            str(each._replace(name=each.kind.letter, default=None)) for each in self.parameters
+        )
 
 
 INSTRUCTIONS: dict[str, Instruction] = {}
@@ -87,6 +114,10 @@ def register(instructions: Iterable[Instruction]) -> None:
     for name in named:
         if not re.fullmatch(r"[^\s:#~-][^\s:#]*", name):
             raise Error(f"a script could not use {name!r} as the name of an instruction")
-        if name in INSTRUCTIONS and INSTRUCTIONS[name].group != USERS:
+        if (
+            name in INSTRUCTIONS
+            and INSTRUCTIONS[name].is_original
+            and INSTRUCTIONS[name].group != USERS
+        ):
             raise Error(f"FL already has an instruction {name}; choose another name")
     INSTRUCTIONS.update(named)

@@ -2,13 +2,15 @@
 
 The annotation of a parameter says where its value comes from. Arithmetic is in single precision,
 since a Python number takes the type of the NumPy scalar beside it.
+
+In float precision, what is called a byte here is an np.float32 on the same scale.
 """
 
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from kvass.fl.primitives import byte_at, truncate32
+from kvass.fl.primitives import byte_at, float_at, in_float, truncate32
 from kvass.library.intrinsics import cast
 
 T = TypeVar("T", np.int32, np.float32)
@@ -58,8 +60,17 @@ class Sampler(NamedTuple):
 
     def at(self, x: Any, y: Any, z: Any = 0) -> Byte:
         """Fractions are dropped, and beyond the picture its edge repeats."""
+        place = self._place(x, y, z)
+        return float_at(place) * 255 if in_float() else np.int32(byte_at(place))  # type: ignore[return-value]
+
+    def level(self, x: Any, y: Any, z: Any = 0) -> np.float32:
+        """The same, as a fraction."""
+        place = self._place(x, y, z)
+        return float_at(place) if in_float() else unit(byte_at(place))
+
+    def _place(self, x: Any, y: Any, z: Any) -> np.int64:
         row = _index(z, self.depth) * self.height + _index(y, self.height)
-        return _byte(self.place, (row * self.width + _index(x, self.width)) * self.step)
+        return self.place + np.int64((row * self.width + _index(x, self.width)) * self.step)
 
 
 class Array(NamedTuple):
@@ -70,7 +81,7 @@ class Array(NamedTuple):
 
     def at(self, index: Any) -> Byte:
         """Beyond its ends, the first or last byte repeats."""
-        return _byte(self.place, _index(index, self.length))
+        return np.int32(byte_at(self.place + np.int64(_index(index, self.length))))
 
 
 def _index(number: Any, count: np.int32) -> np.int32:
@@ -83,10 +94,6 @@ def _limited(number: Any, top: Any) -> Any:
     """From 0 to `top`. NaN gives 0."""
     raised = number if number > 0 else type(number)(0)
     return raised if raised < top else type(number)(top)
-
-
-def _byte(place: np.int64, offset: np.int32) -> Byte:
-    return np.int32(byte_at(place + np.int64(offset)))
 
 
 def least(a: T, b: T) -> T:
@@ -102,14 +109,39 @@ def unit(byte: Byte) -> np.float32:
     return np.float32(byte) * 3 * (1 / 765)
 
 
+def fraction(level: Any) -> Any:
+    """A byte becomes a fraction, and anything else stays as it is."""
+    return unit(level) if isinstance(level, np.int32) else level
+
+
 def wrap(value: np.float32) -> Byte:
-    """Truncated, modulo 256. NaN, infinities and magnitudes from 2**31 give 0."""
+    """Truncated, modulo 256. NaN, infinities and magnitudes from 2**31 give 0.
+
+    In float precision, a finite value is kept as it is.
+    """
+    if in_float():
+        return finite(np.float32(value))  # type: ignore[return-value]
     return truncate32(np.float32(value)) & 255
 
 
 def sat(value: np.float32) -> Byte:
-    """Limited to 0...255, and truncated. NaN gives 0."""
+    """Limited to 0...255, and truncated unless the precision is float. NaN gives 0."""
+    if in_float():
+        return _limited(np.float32(value), 255)
     return greatest(truncate32(least(np.float32(255), np.float32(value))), Byte(0))
+
+
+def finite(value: np.float32) -> np.float32:
+    return value if abs(value) < np.inf else np.float32(0)
+
+
+def clamp(level: np.float32) -> np.float32:
+    """From 0 to 1. NaN gives 0."""
+    return _limited(level, 1)
+
+
+def nearest_byte(level: np.float32) -> Byte:
+    return truncate32(clamp(level) * 255 + 0.5)
 
 
 def mix(a: np.float32, b: np.float32, t: np.float32) -> np.float32:

@@ -1,15 +1,16 @@
 """Kernels whose items are long, few, and have their own loops over lanes: bands of a picture."""
 
 import ctypes
+from contextvars import ContextVar
 
 from kvass.backends.base import Kernel, LaunchRecord, Memory
 from kvass.backends.cpu import threads
-from kvass.backends.cpu.crew import crew
+from kvass.backends.cpu.crew import MOST_ITEMS, crew
 from kvass.backends.cpu.tuning import Variant
 from kvass.ir import Function
 
-_BANDS_PER_ROUND = 16 * threads.COUNT
-"""Ctrl-C is noticed between rounds."""
+SHARES_CORES = ContextVar("shares_cores", default=True)
+"""False in a thread whose neighbours keep the other cores busy, where helpers would only wait."""
 
 
 class BandKernel(Kernel):
@@ -19,9 +20,9 @@ class BandKernel(Kernel):
         self._address = ctypes.cast(self.variant.run, ctypes.c_void_p).value or 0  # type: ignore[arg-type]
 
     def run(self, memory: Memory, launch: LaunchRecord, count: int) -> None:
-        is_shared = count > 1 and memory.workers == threads.COUNT
-        for first in range(0, count, _BANDS_PER_ROUND):
-            stop = min(count, first + _BANDS_PER_ROUND)
+        is_shared = count > 1 and memory.workers == threads.COUNT and SHARES_CORES.get()
+        for first in range(0, count, MOST_ITEMS):  # Ctrl-C is noticed between rounds
+            stop = min(count, first + MOST_ITEMS)
             if not (is_shared and crew().run(self._address, launch.place, first, stop)):
                 self.run_alone(memory, launch, first, stop)
 

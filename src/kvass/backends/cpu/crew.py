@@ -2,12 +2,13 @@
 
 Waking a Python thread takes longer than a pass over a small picture. So a helper that has been
 woken stays in native code, and watches a board for more work for a fraction of a millisecond.
+Each thread starts at its own share of the items, so that it finds in its cache what it wrote in the
+pass before, and takes those of others only after that.
 """
 
 import ctypes
 import os
 import threading
-from concurrent.futures import Future
 from functools import cache, partial
 
 from kvass.backends.cpu import threads
@@ -16,13 +17,16 @@ from kvass.backends.cpu.mathlib import host_features
 
 _PATIENCE = 10_000
 """How often an idle helper looks at the board before it goes back to sleep."""
+MOST_ITEMS = 16 * threads.COUNT
+"""Of one job."""
 
-# A job's fields are read only by a thread that has claimed one of its items, and the job lasts
+# A job's fields are read only by a thread that has claimed the right to an item, and the job lasts
 # until that item is done. So nobody sees the fields of one job together with an item of another.
 _MODULE = """
 @unclaimed = internal global i64 0, align 128
 @unfinished = internal global i64 0, align 128
-@job = internal global {{ptr, i64, i64}} zeroinitializer, align 128
+@job = internal global {{ptr, i64, i64, i64}} zeroinitializer, align 128
+@taken = internal global [{most} x i8] zeroinitializer, align 128
 
 define internal i1 @take_one(i64 %worker) {{
 entry:
@@ -35,13 +39,26 @@ claim:
   %fewer = sub i64 %left, 1
   %outcome = cmpxchg ptr @unclaimed, i64 %left, i64 %fewer acquire monotonic
   %won = extractvalue {{i64, i1}} %outcome, 1
-  br i1 %won, label %run, label %look
+  br i1 %won, label %choose, label %look
+choose:
+  %job = load {{ptr, i64, i64, i64}}, ptr @job
+  %code = extractvalue {{ptr, i64, i64, i64}} %job, 0
+  %launch = extractvalue {{ptr, i64, i64, i64}} %job, 1
+  %first = extractvalue {{ptr, i64, i64, i64}} %job, 2
+  %count = extractvalue {{ptr, i64, i64, i64}} %job, 3
+  %scaled = mul i64 %worker, %count
+  %home = udiv i64 %scaled, {workers}
+  br label %try
+try:
+  %index = phi i64 [%home, %choose], [%following, %try]
+  %flag = getelementptr i8, ptr @taken, i64 %index
+  %was = atomicrmw xchg ptr %flag, i8 1 monotonic
+  %further = add i64 %index, 1
+  %following = urem i64 %further, %count
+  %free = icmp eq i8 %was, 0
+  br i1 %free, label %run, label %try
 run:
-  %job = load {{ptr, i64, i64}}, ptr @job
-  %code = extractvalue {{ptr, i64, i64}} %job, 0
-  %launch = extractvalue {{ptr, i64, i64}} %job, 1
-  %stop = extractvalue {{ptr, i64, i64}} %job, 2
-  %item = sub i64 %stop, %left
+  %item = add i64 %first, %index
   %next = add i64 %item, 1
   call void %code(i64 %launch, i64 %worker, i64 %item, i64 %next, i64 1)
   atomicrmw sub ptr @unfinished, i64 1 release
@@ -51,12 +68,14 @@ none:
   ret i1 false
 }}
 
-define void @lead(ptr %code, i64 %launch, i64 %count, i64 %stop) {{
+define void @lead(ptr %code, i64 %launch, i64 %first, i64 %count) {{
 entry:
-  %first = insertvalue {{ptr, i64, i64}} poison, ptr %code, 0
-  %second = insertvalue {{ptr, i64, i64}} %first, i64 %launch, 1
-  %job = insertvalue {{ptr, i64, i64}} %second, i64 %stop, 2
-  store {{ptr, i64, i64}} %job, ptr @job
+  %one = insertvalue {{ptr, i64, i64, i64}} poison, ptr %code, 0
+  %two = insertvalue {{ptr, i64, i64, i64}} %one, i64 %launch, 1
+  %three = insertvalue {{ptr, i64, i64, i64}} %two, i64 %first, 2
+  %job = insertvalue {{ptr, i64, i64, i64}} %three, i64 %count, 3
+  store {{ptr, i64, i64, i64}} %job, ptr @job
+  call void @llvm.memset.inline.p0.i64(ptr @taken, i8 0, i64 {most}, i1 false)
   store atomic i64 %count, ptr @unfinished monotonic, align 8
   store atomic i64 %count, ptr @unclaimed release, align 8
   br label %work
@@ -88,11 +107,14 @@ end:
 class Crew:
     def __init__(self) -> None:
         pause = "call void @llvm.x86.sse2.pause()" if host_features().get("sse2") else ""
-        self._engine = load_module(_MODULE.format(pause=pause, patience=_PATIENCE), level=0)
+        text = _MODULE.format(
+            pause=pause, patience=_PATIENCE, most=MOST_ITEMS, workers=threads.COUNT
+        )
+        self._engine = load_module(text, level=0)
         address, word = self._engine.get_function_address, ctypes.c_int64
         self._lead = ctypes.CFUNCTYPE(None, word, word, word, word)(address("lead"))
         self._assist = ctypes.CFUNCTYPE(None, word)(address("assist"))
-        self._helpers: dict[int, Future[None]] = {}
+        self._awake: set[int] = set()
         self._board = threading.Lock()
 
     def run(self, code: int, launch: int, first: int, stop: int) -> bool:
@@ -101,12 +123,17 @@ class Crew:
             return False
         try:
             for worker in range(1, min(threads.COUNT, stop - first)):
-                if worker not in self._helpers or self._helpers[worker].done():
-                    self._helpers[worker] = threads.submit(partial(self._assist, worker))
-            self._lead(code, launch, stop - first, stop)
+                if worker not in self._awake:
+                    self._awake.add(worker)
+                    threads.submit(partial(self._help, worker))
+            self._lead(code, launch, first, stop - first)
         finally:
             self._board.release()
         return True
+
+    def _help(self, worker: int) -> None:
+        self._assist(worker)
+        self._awake.remove(worker)
 
 
 crew = cache(Crew)

@@ -1,12 +1,14 @@
 """Lowers the Python of an instruction to the IR, once, for any number of kernels to copy."""
 
 from collections.abc import Callable, Sequence
+from contextvars import copy_context
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kvass import ir, passes
 from kvass.errors import CompileError
+from kvass.fl.primitives import LOWERING_FLOATS
 from kvass.interpreter import compiling
 from kvass.live.lessons import Lessons
 from kvass.passes.prune import prune
@@ -36,10 +38,13 @@ Parameters = tuple[ir.Type | Record, ...]
 class Formula:
     """A function from some numbers to a byte, or to a float that another formula will use."""
 
-    def __init__(self, function: Callable[..., Any], parameters: Parameters) -> None:
-        self.name = function.__name__
+    def __init__(
+        self, function: Callable[..., Any], parameters: Parameters, is_float: bool
+    ) -> None:
+        self.name, context = function.__name__, copy_context()
+        context.run(LOWERING_FLOATS.set, is_float)
         with compiling():
-            world, self.function = _lower(function, parameters)
+            world, self.function = context.run(_lower, function, parameters)
         self.guards = list(world.captures.guards.values())
         self.type = ir.F32 if self.function.exit.params[0].type is ir.F32 else ir.U8
         functions = ir.reachable([self.function])
@@ -61,12 +66,15 @@ class Formula:
             )
 
 
-_formulas: dict[tuple[Callable[..., Any], Parameters], Formula] = {}
+_formulas: dict[tuple[Callable[..., Any], Parameters, bool], Formula] = {}
 _forgotten = 0
 
 
-def formula(function: Callable[..., Any], parameters: Parameters) -> Formula:
-    key = function, parameters
+def formula(
+    function: Callable[..., Any], parameters: Parameters, is_float: bool = False
+) -> Formula:
+    """`is_float` is the script's precision."""
+    key = function, parameters, is_float
     return _formulas.get(key) or _formulas.setdefault(key, Formula(*key))
 
 
@@ -89,8 +97,11 @@ def _python_type(type: ir.Type | Record) -> t.Type:
 def _lower(function: Callable[..., Any], parameters: Parameters) -> tuple[World, ir.Function]:
     def body(cx: Context, *arguments: Value) -> Value:
         result = calls.call(cx, values.single(function), arguments)
-        cls = np.float32 if result.type == t.Scalar(np.float32) else np.int32
-        return natives.to_numpy(cx, cls, result)
+        is_float = result.type == t.Scalar(np.float32)
+        if LOWERING_FLOATS.get():
+            classes = (each.python_class for each in result.type.members)
+            is_float = any(issubclass(each, float | np.floating) for each in classes)
+        return natives.to_numpy(cx, np.float32 if is_float else np.int32, result)
 
     lessons = Lessons()
     while True:

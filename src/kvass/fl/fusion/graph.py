@@ -1,5 +1,6 @@
 """Makes nodes, sharing repeated work and turning runs of operations on one byte into tables."""
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from enum import IntEnum
 from typing import Any
@@ -10,9 +11,9 @@ from kvass import ir
 from kvass.backends.base import Device
 from kvass.fl.fusion import formulas, tables
 from kvass.fl.fusion.formulas import Formula, Record
-from kvass.fl.fusion.nodes import NOTHING, Node, Operation, Span
+from kvass.fl.fusion.nodes import NOTHING, Edges, Fold, Node, Operation, Span, Taps
 from kvass.fl.images import BYTE_OF_CHANNEL, Size
-from kvass.fl.vocabulary import Array, Position, Sampler
+from kvass.fl.vocabulary import Array, Position, Sampler, unit
 
 _LOOKUP_COST = 45
 """A run of formulas that costs more becomes a table."""
@@ -35,11 +36,12 @@ class Effort(IntEnum):
 
 
 class Graph:
-    def __init__(self, size: Size, device: Device, effort: Effort) -> None:
-        self.size, self.effort = size, effort
+    def __init__(self, size: Size, device: Device, effort: Effort, *, is_float: bool) -> None:
+        self.size, self.effort, self.is_float = size, effort, is_float
+        """Whether a texture's channels are floats, with 1 for full scale, and not bytes."""
         self._rolls_windows = effort > Effort.UNFUSED and device.shares_host_memory
         self._known: dict[Hashable, Any] = {}
-        self.zero = self._constant(ir.U8, 0)
+        self.zero = self._constant(ir.F32 if is_float else ir.U8, 0)
         self._extents = [Node("extent", ir.I32, attr=axis) for axis in range(3)]
         coordinates = [Node("coordinate", ir.I32, attr=axis) for axis in range(3)]
         self.position: Any = Position(*coordinates, *self._extents)  # type: ignore[arg-type]
@@ -77,8 +79,16 @@ class Graph:
         )
 
     def channels(self, pixels: np.ndarray) -> list[Node]:
+        """Of RGBA bytes."""
         stored = Node("stored", ir.U32, data=pixels)
-        return [Node("channel", ir.U8, (stored,), 8 * byte) for byte in BYTE_OF_CHANNEL]
+        return [self.held(Node("channel", ir.U8, (stored,), 8 * byte)) for byte in BYTE_OF_CHANNEL]
+
+    def plane(self, floats: np.ndarray) -> Node:
+        return Node("stored", ir.F32, data=floats)
+
+    def held(self, byte: Node) -> Node:
+        """As a texture holds it."""
+        return self.apply(unit, byte) if self.is_float else byte
 
     def sampler(self, source: Node) -> Argument:
         place, step = self._node("place", ir.I64, source), self._node("step", ir.I32, source)
@@ -107,7 +117,7 @@ class Graph:
             else:
                 inputs += each
                 parameters.append(Record(type(each), tuple([part.type for part in each])))
-        formula = formulas.formula(function, tuple(parameters))
+        formula = formulas.formula(function, tuple(parameters), self.is_float)
         # A table would try bytes that the picture may not have, and these could fail.
         if self.effort is Effort.UNFUSED or formula.failures or formula.type is not ir.U8:
             return Node("apply", formula.type, inputs, formula)
@@ -166,26 +176,37 @@ class Graph:
 
     def corners(self, source: Node, axis: int, octave: int) -> tuple[Node, Node]:
         """`source` at the multiples of 2**octave before and after each pixel, which wrap around."""
-        before, after = (self._node("corner", ir.U8, source, (axis, i), octave) for i in (0, 1))
+        before, after = (
+            self._node("corner", source.type, source, (axis, i), octave) for i in (0, 1)
+        )
         return before, after
 
-    def window_sum(self, source: Node, spans: Sequence[Span | None]) -> Node:
-        """The sum of the pixels that exist within a span along each axis that has one."""
+    def window_sum(self, source: Node, spans: Sequence[Span | None], edges: Edges) -> Node:
+        """The sum within a span along each axis that has one. Floats lose their fractions first,
+        so that running sums are exact.
+        """
+        reach = self.size if edges == "zero" else (math.inf,) * 3
         x, y, z = clipped = [
-            (min(span[0], extent), min(span[1], extent)) if span else _NO_SPAN
-            for span, extent in zip(spans, self.size, strict=True)
+            (int(min(span[0], most)), int(min(span[1], most))) if span else _NO_SPAN
+            for span, most in zip(spans, reach, strict=True)
         ]
-        most = 255
-        for span, extent in zip(clipped, self.size, strict=True):
-            most *= min(sum(span), extent)
-        type = ir.I32 if most < 1 << 31 else ir.I64
+        area = math.prod(min(sum(span), most) for span, most in zip(clipped, reach, strict=True))
+        type = ir.I32 if 255 * area < 1 << 31 and source.type is ir.U8 else ir.I64
         if self._rolls_windows:
-            if spans[2] and self.size.depth > 1:
-                source = self._node("slide", type, source, 2, z)
+            if spans[2] and (self.size.depth > 1 or edges != "zero"):
+                source = self._node("slide", type, source, (2, edges), z)
             elif z[1] == 0:
                 y = (0, 0)  # even the one slice is left out
-            return self._node("window", type, source, data=(*x, *y))
+            is_short = self.effort is Effort.TAILORED and source.type is ir.U8 and area <= 257
+            return self._node("window", type, source, (edges, is_short), (*x, *y))
         for axis in range(3):
             if spans[axis]:
-                source = self._node("slide", type, source, axis, clipped[axis])
+                source = self._node("slide", type, source, (axis, edges), clipped[axis])
         return self._node("copy", type, source)
+
+    def filtered(self, source: Node, across: Taps, down: Taps, fold: Fold, edges: Edges) -> Node:
+        """A separable filter, as a float on the scale of `source`. Columns are folded first."""
+        if self._rolls_windows:
+            return self._node("filter", ir.F32, source, (fold, edges), (across, down))
+        columns = self._node("taps", ir.F32, source, (fold, edges, 1), (down,))
+        return self._node("taps", ir.F32, columns, (fold, edges, 0), (across,))

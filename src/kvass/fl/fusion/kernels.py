@@ -6,7 +6,7 @@ from kvass import ir
 from kvass.backends.base import Device, Kernel
 from kvass.backends.cpu.bands import BandKernel
 from kvass.backends.cpu.mathlib import host_features
-from kvass.fl.fusion import windows
+from kvass.fl.fusion import filters, windows
 from kvass.fl.fusion.recipe import Recipe, Slide, Word, argument
 from kvass.fl.fusion.repeats import row_key
 from kvass.fl.fusion.stitch import copy_from_above, stitch
@@ -16,6 +16,7 @@ from kvass.passes.lanes import widen
 
 _WORTH_OPTIMISING = 20_000_000
 """Operations on pixels, done or in sight. Until then, unoptimised scalar code is there sooner."""
+_SIZE_OF_A_FILTER = 40
 
 
 class Kernels:
@@ -27,6 +28,7 @@ class Kernels:
         self.formulas = [term.attr for term in terms if term.op == "apply"]
         self.can_fail = any(formula.failures for formula in self.formulas)
         self.size = 4 * len(terms) + sum(formula.size for formula in self.formulas)
+        self.size += _SIZE_OF_A_FILTER * sum(term.op in ("filter", "taps") for term in terms)
         self.has_bands = isinstance(recipe, Recipe) and device.shares_host_memory
         """An item is a band of rows. Otherwise it is a pixel, or a line to slide along."""
         registers = 2 if self.size < 600 else 1
@@ -82,11 +84,11 @@ def _band_item(recipe: Recipe, lanes: int) -> ir.Function:
     function, b = ir.define("item", (I64, I64), ())
     arguments, band = function.params
     columns, rows, per_slice, per_band = (argument(b, arguments, word) for word in list(Word)[:4])
-    terms = [term for term in recipe.terms if term.op == "window"]
     scratch = b.get(ir.Worker.arena_top)
-    boxes = [windows.Window(b, arguments, scratch, *numbered) for numbered in enumerate(terms)]
+    boxes = [windows.Window(b, arguments, scratch, t) for t in recipe.terms if t.op == "window"]
+    separable = [term for term in recipe.terms if term.op == "filter"]
     pixel, box_lanes = stitch(recipe), 1 if lanes == 1 else windows.LANES
-    key_of = None if boxes else row_key(pixel)
+    key_of = None if boxes or separable else row_key(pixel)
 
     def along_row(pixel: ir.Function) -> None:
         # No pass writes what it reads, so the last group of lanes may overlap the one before.
@@ -108,6 +110,10 @@ def _band_item(recipe: Recipe, lanes: int) -> ir.Function:
             with b.if_(b.or_(b.eq(row, first), b.eq(y, 0))):
                 box.start(z, y, box_lanes)
             box.advance(z, y, box_lanes)
+        for term in separable:
+            filters.prepare_row(
+                b, arguments, scratch, term, z, y, filters.LANES if lanes > 1 else 1
+            )
         key = b.call(key_of, arguments, scratch, z, y)[0] if key_of else key_before
         with b.block() as drawn:
             if key_of:

@@ -1,12 +1,14 @@
 """Lays out the memory of a list of passes, and launches them, as often as is wanted.
 
 The device's heap holds the launch records and the arguments, and then the blocks. A device that
-shares the host's memory reads the inputs, and writes the result, where they are.
+shares the host's memory reads the inputs, and writes the results, where they are.
 """
 
+import ctypes
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +26,7 @@ _LONGEST_BAND = 100_000_000
 _STAGGER = 320
 """Between blocks, so that those of a round size do not all use the same cache sets."""
 _LEAST_HEAP = 1 << 20
+_WORDS = ctypes.c_int64 * (1 << 27)
 
 
 @dataclass(eq=False)
@@ -54,32 +57,40 @@ class Pass:
         return -(-self.rows // bands)
 
 
+class Result(NamedTuple):
+    block: Block
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+
+class _Binding(NamedTuple):
+    """The records and arguments for one heap, which the next run is likely to get again."""
+
+    heap: tuple[int, int, int]
+    """Its start, its end and the size of an arena."""
+    words: bytes
+    in_heap: "ctypes.Array[ctypes.c_int64]"
+    launches: list[tuple[Pass, LaunchRecord, int]]
+
+
 class Schedule:
-    def __init__(
-        self, passes: Sequence[Pass], result: Block, shape: Sequence[int], device: Device
-    ) -> None:
-        self.passes, self.result, self.shape, self.device = passes, result, shape, device
+    def __init__(self, passes: Sequence[Pass], results: Sequence[Result], device: Device) -> None:
+        self.passes, self.results, self.device = passes, results, device
         self._records: list[int] = []
         self._counts: list[int] = []
-        words: list[int] = []
+        self._words: list[int] = []
         uses: list[tuple[int, Block]] = []
         self._heap = Block(0)
         for each in passes:
-            self._describe(each, words, uses)
-        self._outside = [*dict.fromkeys(b for _, b in uses if b.array is not None), result]
-        in_place = self._outside if device.shares_host_memory else []
-        self._offsets, self._capacity = _lay_out(passes, in_place, _rounded(8 * len(words)))
+            self._describe(each, self._words, uses)
+        self._inputs = [*dict.fromkeys(block for _, block in uses if block.array is not None)]
+        outside = [*self._inputs, *(each.block for each in results)]
+        in_place = {block: n for n, block in enumerate(outside) if device.shares_host_memory}
+        self._offsets, self._capacity = _lay_out(passes, in_place, _rounded(8 * len(self._words)))
         self._arena_size = max(device.first_arena_size, *(_rounded(p.scratch) for p in passes))
-        origins = {block: number for number, block in enumerate(in_place, 1)}
-        self._origins = np.zeros(len(words), np.intp)
-        """For each word, which of the numbers that differ between runs is added to it."""
-        for word, block in uses:
-            words[word] += self._offsets.get(block, 0)
-            self._origins[word] = 3 + origins.get(block, 0)
-        for record in self._records:
-            self._origins[(record + (Launch.arenas.offset or 0)) // 8] = 1
-            self._origins[(record + (Launch.arena_size.offset or 0)) // 8] = 2
-        self._words = np.array(words, np.int64)
+        self._heap_uses = [(word, block) for word, block in uses if block not in in_place]
+        self._array_uses = [(word, in_place[block]) for word, block in uses if block in in_place]
+        self._binding: _Binding | None = None
 
     def _describe(self, each: Pass, words: list[int], uses: list[tuple[int, Block]]) -> None:
         """Append the launch record of a pass, and then its arguments."""
@@ -102,47 +113,64 @@ class Schedule:
 
     def substitute(self, old: np.ndarray, new: np.ndarray) -> None:
         """Lets go of an input. Each run must then say, by `id(new)`, what takes its place."""
-        for block in self._outside:
+        for block in self._inputs:
             if block.array is old:
                 block.array = new
 
     def run(
         self, inputs: Mapping[int, np.ndarray] | None = None, *, is_hot: bool = False
-    ) -> np.ndarray:
+    ) -> list[np.ndarray]:
         """If it `is_hot`, even its smallest passes are worth optimising."""
-        device, result = self.device, np.empty(self.shape, np.uint8)
+        device, given, lanes = self.device, inputs or {}, forced_width()
         if self._capacity > device.info.max_heap:
             raise DeviceError(
                 f"this picture needs {self._capacity:,} bytes on {device.info.name}, which allows "
                 f"{device.info.max_heap:,}. Use a smaller size, or the device 'cpu'."
             )
-        given, lanes = inputs or {}, forced_width()
-        arrays = [given.get(id(block.array), block.array) for block in self._outside[:-1]]
+        results = [np.empty(shape, dtype) for _, shape, dtype in self.results]
+        arrays: list[Any] = [given.get(id(block.array), block.array) for block in self._inputs]
         memory = device.acquire(self._capacity, self._arena_size)
         try:
-            self._send(memory, [*arrays, result])  # type: ignore[list-item]
-            for each, record, count in zip(self.passes, self._records, self._counts, strict=True):
-                launch = LaunchRecord(memory.start + record)
+            for each, launch, count in self._send(memory, arrays + results):
                 kernel = each.kernels.choose(each.columns, each.rows, lanes, is_hot=is_hot)
                 kernel.run(memory, launch, count)
                 if each.kernels.can_fail and launch[Launch.lowest_failure] != NO_FAILURE:
                     raise _diagnosis(each.kernels, memory, launch)
             if not device.shares_host_memory:
-                memory.read(memory.start + self._offsets[self.result], result)
+                for (block, *_), array in zip(self.results, results, strict=True):
+                    memory.read(memory.start + self._offsets[block], array)
         finally:
             device.release(memory)
-        return result
+        return results
 
-    def _send(self, memory: Memory, arrays: Sequence[np.ndarray]) -> None:
-        origins = [0, memory.end, memory.arena_size, memory.start]
+    def _send(
+        self, memory: Memory, arrays: Sequence[np.ndarray]
+    ) -> list[tuple[Pass, LaunchRecord, int]]:
+        binding, heap = self._binding, (memory.start, memory.end, memory.arena_size)
+        if not binding or binding.heap != heap:
+            binding = self._binding = self._bind(*heap)
+        ctypes.memmove(memory.start, binding.words, len(binding.words))
         if self.device.shares_host_memory:
-            origins += [array.ctypes.data for array in arrays]
+            places = [array.ctypes.data for array in arrays]
+            for word, number in self._array_uses:
+                binding.in_heap[word] += places[number]
         else:
-            for block, array in zip(self._outside[:-1], arrays, strict=False):
+            for block, array in zip(self._inputs, arrays, strict=False):
                 memory.write(memory.start + self._offsets[block], array)
-        words = memory.host[: self._words.nbytes].view(np.int64)
-        np.add(self._words, np.array(origins).take(self._origins), out=words)
-        memory.upload(memory.start, memory.start + words.nbytes)
+            memory.upload(memory.start, memory.start + len(binding.words))
+        return binding.launches
+
+    def _bind(self, start: int, end: int, arena_size: int) -> _Binding:
+        words = np.array(self._words, np.int64)
+        for word, block in self._heap_uses:
+            words[word] += start + self._offsets.get(block, 0)
+        for record in self._records:
+            words[(record + (Launch.arenas.offset or 0)) // 8] = end
+            words[(record + (Launch.arena_size.offset or 0)) // 8] = arena_size
+        records = [LaunchRecord(start + record) for record in self._records]
+        launches = list(zip(self.passes, records, self._counts, strict=True))
+        in_heap = _WORDS.from_address(start)
+        return _Binding((start, end, arena_size), words.tobytes(), in_heap, launches)
 
 
 def _rounded(size: int) -> int:
@@ -150,7 +178,7 @@ def _rounded(size: int) -> int:
 
 
 def _lay_out(
-    passes: Sequence[Pass], in_place: Sequence[Block], top: int
+    passes: Sequence[Pass], in_place: Container[Block], top: int
 ) -> tuple[dict[Block, int], int]:
     """Each block's offset, and the heap's size. A block's room is reused after its last pass."""
     used = [[word for word in each.words if type(word) is Block] for each in passes]

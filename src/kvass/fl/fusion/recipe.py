@@ -5,10 +5,11 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from kvass import ir
+from kvass.fl.fusion.nodes import Edges
 
 
 class Word(IntEnum):
-    """A kernel's arguments are 64-bit words: these, and then those of its terms and outputs."""
+    """A kernel's arguments are 64-bit words: these, and then those of its terms and targets."""
 
     COLUMNS = 0
     ROWS = 1
@@ -26,7 +27,9 @@ class Term(NamedTuple):
     """A node without its run-time data, which starts at the argument `word`.
 
     "load" has the word (place), "lookup" its table, "corner" (place, octave, columns, rows per
-    slice) and "window" (place, left, right, above, below). The last has a `Source` as `attr`.
+    slice), "window" (place, scratch, left, right, above, below), "taps" (place, taps) and "filter"
+    (place, scratch, taps along x, taps along y), where taps are (first, count, place of weights).
+    The `attr` of the last three starts with a `Source`.
     """
 
     op: str
@@ -44,14 +47,19 @@ class Source(NamedTuple):
     """The bit at which it starts, if it is part of a packed pixel."""
 
 
+class Target(NamedTuple):
+    """An array that has one element of `type` for each pixel and term."""
+
+    terms: tuple[int, ...]
+    type: ir.Type
+
+
 class Recipe(NamedTuple):
-    """Computes its terms at each pixel. The places of its outputs are its last arguments."""
+    """Computes its terms at each pixel. The places of its targets are its last arguments."""
 
     terms: tuple[Term, ...]
-    outputs: tuple[int, ...]
+    targets: tuple[Target, ...]
     first_place: int
-    packs: bool
-    """The four outputs are the bytes of one array of pixels."""
     is_coarse: tuple[bool, ...]
     """For each axis, whether only the pixels of a lattice are computed."""
 
@@ -63,6 +71,7 @@ class Slide(NamedTuple):
 
     source: Source
     type: ir.Type
+    edges: Edges
 
 
 _MEMORY = ir.Layout("pixels", size=1)
@@ -83,14 +92,3 @@ def argument(b: ir.Builder, arguments: ir.Value, word: int, type: ir.Type = ir.I
     if key not in b.known:
         b.known[key] = b.load(field("input", type), b.add(arguments, 8 * word))
     return b.known[key]
-
-
-def element(b: ir.Builder, first: ir.Value, index: ir.Value, type: ir.Type) -> ir.Value:
-    return b.add(first, b.mul(b.convert(index, ir.I64), type.size))
-
-
-def unpacked(b: ir.Builder, loaded: ir.Value, source: Source, type: ir.Type) -> ir.Value:
-    """The channel in what was loaded from `source`, as `type`, for any number of lanes."""
-    if source.shift is not None:
-        loaded = b.and_(b.shr(loaded, source.shift), 255)
-    return b.convert(loaded, type.vector(loaded.type.lanes))

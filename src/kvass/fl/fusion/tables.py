@@ -10,7 +10,7 @@ from kvass import backends, ir
 from kvass.fl.fusion import formulas
 from kvass.fl.fusion.formulas import Formula
 from kvass.fl.fusion.nodes import Node
-from kvass.fl.fusion.schedule import schedule
+from kvass.fl.fusion.schedule import Output, schedule
 from kvass.fl.images import Size
 from kvass.fl.vocabulary import Byte, greatest, least
 
@@ -116,4 +116,4 @@ def _table(
 
 def _evaluate(formula: Formula, inputs: Sequence[Node], rows: int) -> np.ndarray:
     node = Node("apply", ir.U8, inputs, formula)
-    return schedule([node], Size(256, rows), backends.resolve("cpu")).run().ravel()
+    return schedule([Output([node])], Size(256, rows), backends.resolve("cpu")).run()[0].ravel()

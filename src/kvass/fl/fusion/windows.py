@@ -9,34 +9,36 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from kvass import ir
-from kvass.fl.fusion.recipe import Slide, Term, Word, argument, element, field, unpacked
+from kvass.fl.fusion.access import element, load_run, spread, store_run, unpacked, within
+from kvass.fl.fusion.nodes import Edges
+from kvass.fl.fusion.recipe import Slide, Term, Word, argument, field
 from kvass.ir import I64, U32, U64, Value
 
 LANES = 16
-_SPARE_ELEMENTS = 3 * LANES
+_SPARE_ELEMENTS = 4 * LANES
 """For alignment, and since lanes write past the last total."""
 _WIDEST_SUM = 8
 
 Reader = Callable[[Value, int], Value]
 
 
-def scratch_size(columns: int) -> int:
+def scratch_size(columns: int, left: int, right: int) -> int:
     """The bytes that one window needs."""
-    return (3 * columns + _SPARE_ELEMENTS) * _WIDEST_SUM
+    return (left + columns + right + _SPARE_ELEMENTS) * _WIDEST_SUM
 
 
 class Window:
-    def __init__(
-        self, b: ir.Builder, arguments: Value, scratch: Value, number: int, term: Term
-    ) -> None:
-        self.b, self.type, self.source = b, term.type, term.attr
-        self.first, self.left, self.right, self.above, self.below = (
-            argument(b, arguments, term.word + index) for index in range(5)
+    def __init__(self, b: ir.Builder, arguments: Value, scratch: Value, term: Term) -> None:
+        self.b, self.sum_type = b, term.type
+        self.source, self.edges, is_short = term.attr
+        self.type = ir.U16 if is_short else term.type
+        """Of the totals. They may overflow, as long as their differences fit."""
+        self.first, offset, self.left, self.right, self.above, self.below = (
+            argument(b, arguments, term.word + index) for index in range(6)
         )
         self.width = argument(b, arguments, Word.COLUMNS)
         self.height = argument(b, arguments, Word.ROWS_PER_SLICE)
-        size = b.add(b.mul(self.width, scratch_size(1) - scratch_size(0)), scratch_size(0))
-        unaligned = element(b, b.add(scratch, b.mul(size, number)), self.left, self.type)
+        unaligned = element(b, b.add(scratch, offset), self.left, self.type)
         # Lanes are stored from entry 1 on, which therefore starts a cache line.
         self.totals = b.add(b.and_(unaligned, -64), 128 - self.type.size)
         self.field = field("scratch", self.type)
@@ -53,15 +55,17 @@ class Window:
             b.load(self.field, element(b, self.total(offset), column, self.type))
             for offset in (self.right, b.unary("neg", self.left))
         )
-        return b.sub(after, before)
+        return b.convert(b.sub(after, before), self.sum_type)
 
     def start(self, z: Value, y: Value, lanes: int) -> None:
         """Make the totals those of the row before `y`: sum each column, and then run along them."""
         b, zero = self.b, ir.constant(self.type, 0)
         self.fill(b.unary("neg", self.left), b.add(b.add(self.width, self.left), 1), zero, lanes)
         top, stop = b.sub(b.sub(y, 1), self.above), b.add(b.sub(y, 1), self.below)
-        top = b.select(b.lt(top, 0), 0, top)
-        with b.count(b.select(b.lt(stop, self.height), stop, self.height), top) as row:
+        if self.edges == "zero":
+            top = b.select(b.lt(top, 0), 0, top)
+            stop = b.select(b.lt(stop, self.height), stop, self.height)
+        with b.count(stop, top) as row:
             self.sweep(lanes, partial(self.add_columns, self.reader(z, row)))
         self.sweep(lanes, lambda x, old, carried: self.running(old, carried))
 
@@ -82,26 +86,40 @@ class Window:
             return b.add(old, running), carried
 
         self.sweep(lanes, step)
-        whole_row = b.load(self.field, self.total(self.width))
-        self.fill(b.add(self.width, 1), self.right, whole_row, lanes)
+        if self.edges == "zero":
+            whole_row = b.load(self.field, self.total(self.width))
+            self.fill(b.add(self.width, 1), self.right, whole_row, lanes)
+        else:
+            period = self.width if self.edges == "wrap" else ir.constant(I64, 1)
+            self.extend(self.width, 1, self.right, period)
+            self.extend(ir.constant(I64, 0), -1, self.left, period)
+
+    def extend(self, edge: Value, direction: int, count: Value, period: Value) -> None:
+        """Continue the totals beyond an edge, where the pixels repeat with that period."""
+        b, back = self.b, self.b.mul(period, -direction)
+        outer, inner = (b.load(self.field, self.total(x)) for x in (edge, b.add(edge, back)))
+        with b.count(b.add(count, 1), 1) as distance:
+            column = b.add(edge, b.mul(distance, direction))
+            earlier = b.load(self.field, self.total(b.add(column, back)))
+            b.store(self.field, self.total(column), b.add(earlier, b.sub(outer, inner)))
 
     def running(self, values: Value, carried: Value) -> tuple[Value, Value]:
         """The running totals from `carried` on, and what to carry to the next group."""
         b, lanes = self.b, values.type.lanes
         within = b.convert(b.unary("scan", values) if lanes > 1 else values, carried.type)
-        return b.add(within, carried), b.add(carried, _spread(b, _last(b, within), lanes))
+        return b.add(within, carried), b.add(carried, spread(b, _last(b, within), lanes))
 
     def reader(self, z: Value, y: Value) -> Reader:
-        """Reads lanes of row `y`, or zeros if there is no such row."""
+        """Reads lanes of row `y`, which may be beyond the picture."""
         b, stored = self.b, self.source.type
-        exists = b.lt(b.convert(y, U64), b.convert(self.height, U64))
-        row = b.add(b.mul(z, self.height), b.select(exists, y, 0))
+        exists = _exists(b, y, self.height, self.edges)
+        row = b.add(b.mul(z, self.height), within(b, y, self.height, self.edges))
         first = element(b, self.first, b.mul(row, self.width), stored)
         mask = b.select(exists, ir.constant(self.narrow, -1), 0)
 
         def read(x: Value, lanes: int) -> Value:
-            loaded = _load(b, field("input", stored), element(b, first, x, stored), lanes)
-            return b.and_(unpacked(b, loaded, self.source, self.narrow), _spread(b, mask, lanes))
+            loaded = load_run(b, field("input", stored), element(b, first, x, stored), lanes)
+            return b.and_(unpacked(b, loaded, self.source, self.narrow), spread(b, mask, lanes))
 
         return read
 
@@ -112,43 +130,31 @@ class Window:
         b = self.b
         state: Sequence[Value] = ir.constant(I64, 0), ir.constant(self.type, 0)
         for lanes in dict.fromkeys((widest, 1)):
-            initial = state[0], _spread(b, state[1], lanes)
+            initial = state[0], spread(b, state[1], lanes)
             with b.block(I64, self.type) as done, b.loop(*initial) as again:
                 x, carried = again.params
                 with b.when(b.lt(self.width, b.add(x, lanes))):
                     b.jump(done, x, _last(b, carried))
                 place = self.total(b.add(x, 1))
-                totals, carried = step(x, _load(b, self.field, place, lanes), carried)
-                _store(b, self.field, place, totals)
+                totals, carried = step(x, load_run(b, self.field, place, lanes), carried)
+                store_run(b, self.field, place, totals)
                 b.repeat(again, b.add(x, lanes), carried)
             state = done.params
 
     def fill(self, column: Value, count: Value, value: Value, lanes: int) -> None:
-        b, values = self.b, _spread(self.b, value, lanes)
+        b, values = self.b, spread(self.b, value, lanes)
         with b.count(b.add(b.shr(count, lanes.bit_length() - 1), 1)) as group:
-            _store(b, self.field, self.total(b.add(column, b.mul(group, lanes))), values)
+            store_run(b, self.field, self.total(b.add(column, b.mul(group, lanes))), values)
 
 
-def _spread(b: ir.Builder, value: Value, lanes: int) -> Value:
-    return b.compute("splat", value.type.vector(lanes), value) if lanes > 1 else value
+def _exists(b: ir.Builder, index: Value, extent: Value, edges: Edges) -> Value:
+    if edges != "zero":
+        return ir.constant(ir.BOOL, True)
+    return b.lt(b.convert(index, U64), b.convert(extent, U64))
 
 
 def _last(b: ir.Builder, values: Value) -> Value:
     return b.compute("last", values.type.scalar, values) if values.type.lanes > 1 else values
-
-
-def _load(b: ir.Builder, field: ir.Field, place: Value, lanes: int) -> Value:
-    if lanes == 1:
-        return b.load(field, place)
-    stride = ir.constant(I64, field.type.size)
-    return b.emit("load_run", [field.type.vector(lanes)], (place, stride), field)[0]
-
-
-def _store(b: ir.Builder, field: ir.Field, place: Value, values: Value) -> None:
-    if values.type.lanes == 1:
-        b.store(field, place, values)
-    else:
-        b.emit("store_run", (), (place, values, ir.constant(I64, field.type.size)), field)
 
 
 def slide_item(slide: Slide) -> ir.Function:
@@ -165,15 +171,17 @@ def slide_item(slide: Slide) -> ir.Function:
         return element(b, array, b.add(first, b.mul(index, step)), type)
 
     def read(index: Value) -> Value:
-        exists, stored = b.lt(b.convert(index, U64), b.convert(length, U64)), slide.source.type
-        loaded = b.load(field("input", stored), pixel(source, b.select(exists, index, 0), stored))
-        return b.select(exists, unpacked(b, loaded, slide.source, slide.type), 0)
+        stored, nearest = slide.source.type, within(b, index, length, slide.edges)
+        loaded = b.load(field("input", stored), pixel(source, nearest, stored))
+        value = unpacked(b, loaded, slide.source, slide.type)
+        return b.select(_exists(b, index, length, slide.edges), value, 0)
 
-    with b.loop(b.unary("neg", after), ir.constant(slide.type, 0)) as again:
+    # The span starts empty, and loses no pixel until it has its full length.
+    with b.loop(b.unary("neg", b.add(before, after)), ir.constant(slide.type, 0)) as again:
         index, total = again.params
         b.jump_if(b.le(length, index), function.exit)
         with b.if_(b.le(0, index)):
             b.store(field("output", slide.type), pixel(target, index, slide.type), total)
-        change = b.sub(read(b.add(index, after)), read(b.sub(index, before)))
-        b.repeat(again, b.add(index, 1), b.add(total, change))
+        leaving = b.select(b.le(0, index), read(b.sub(index, before)), 0)
+        b.repeat(again, b.add(index, 1), b.add(total, b.sub(read(b.add(index, after)), leaving)))
     return function

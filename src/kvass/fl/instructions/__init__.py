@@ -1,9 +1,38 @@
 """The instructions. Importing a module of this package enters its own in the table."""
 
-from kvass.fl.instructions import blurs, control, noise, pointwise, sampling, shapes
+from kvass.fl.instructions import (
+    blending,
+    blurs,
+    control,
+    drawing,
+    neighbours,
+    noise,
+    patterns,
+    pointwise,
+    sampling,
+    shapes,
+    tones,
+    transforms,
+)
+from kvass.fl.instructions.control import OUTPUT
 from kvass.fl.table import INSTRUCTIONS, Instruction
 
-__all__ = ["blurs", "control", "noise", "pointwise", "sampling", "shapes", "table"]
+__all__ = [
+    "OUTPUT",
+    "blending",
+    "blurs",
+    "control",
+    "drawing",
+    "neighbours",
+    "noise",
+    "patterns",
+    "pointwise",
+    "sampling",
+    "shapes",
+    "table",
+    "tones",
+    "transforms",
+]
 
 
 def table() -> dict[str, Instruction]:

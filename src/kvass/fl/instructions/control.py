@@ -6,10 +6,11 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
+from kvass.fl import limits
 from kvass.fl.canvas import Texture
 from kvass.fl.errors import Mistake
 from kvass.fl.language import numbers
-from kvass.fl.machine import Machine, Routine, position_in
+from kvass.fl.machine import Machine, Named, Routine, position_in
 from kvass.fl.table import ANY_NUMBER_OF, Instruction, Kind, Parameter, register
 
 GROUP = "Control, variables and channels"
@@ -61,6 +62,13 @@ def _set_element(machine: Machine, array: bytearray, index: Decimal, value: int)
     array[position_in(array, index)] = value
 
 
+def _output(machine: Machine, name: str, layout: str, texture: Texture | None = None) -> None:
+    if machine.instance is machine.main_instance:
+        machine.outputs[name] = Named((texture or machine.active).copy(), layout)
+        if len(machine.outputs) > limits.MOST_OUTPUTS:
+            raise Mistake(f"a script has at most {limits.MOST_OUTPUTS} outputs")
+
+
 def _print(machine: Machine, *items: Decimal | str) -> None:
     words = (numbers.show(item) if isinstance(item, Decimal) else item for item in items)
     machine.log(" ".join(["print:", *words]))
@@ -77,7 +85,7 @@ for _name in ("arrange", "gpu_arrange"):
     _define(
         _name,
         _arrange,
-        "Gives channels 0, 1... the old values of these channels, whichever are active.",
+        "Gives b, g, r and a, in that order, the old values of these channels, active or not.",
         Parameter("channel", Kind.NUMBER, 1, 4, _CHANNEL),
         paints=True,
     )
@@ -127,3 +135,18 @@ _define(
     "Logs numbers and variables as their values, and other words as they are written.",
     Parameter("word", Kind.ANYTHING, 1, 12),
 )
+OUTPUT = Instruction(
+    "output",
+    (
+        Parameter("name", Kind.WORD),
+        Parameter("layout", Kind.WORD, words=("grey", "rgb", "rgba")),
+        Parameter("texture", Kind.PICTURE, least=0),
+    ),
+    _output,
+    "Makes the texture, or the active one, a result of the run, as it is now. "
+    "In an external script it does nothing.",
+    GROUP,
+    is_original=False,
+    paints=False,
+)
+register([OUTPUT])

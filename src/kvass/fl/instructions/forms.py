@@ -16,8 +16,9 @@ from kvass.fl.fusion.graph import Graph
 from kvass.fl.fusion.nodes import Node
 from kvass.fl.language import numbers
 from kvass.fl.machine import Machine
+from kvass.fl.primitives import in_float, mapped
 from kvass.fl.table import Instruction, Kind, Parameter, register
-from kvass.fl.vocabulary import Byte, sat, unit, wrap
+from kvass.fl.vocabulary import Byte, clamp, finite, fraction, sat, wrap
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -73,11 +74,23 @@ def paint(machine: Machine, new_channel: Callable[[Graph, Node, int], Node]) -> 
 
 
 def from_formula(
-    name: str, formula: Callable[..., Any], roles: Roles, help: str, group: str, trap: str = ""
+    name: str,
+    formula: Callable[..., Any],
+    roles: Roles,
+    help: str,
+    group: str,
+    trap: str = "",
+    instead: str = "",
+    *,
+    takes_fractions: bool = False,
 ) -> Instruction:
-    """An instruction that stores the byte that `formula` returns."""
+    """An instruction that stores the byte that `formula` returns.
+
+    If it `takes_fractions`, the formula sees and gives those in float precision.
+    """
     kinds = [role for _, role in roles]
     takes_argument = [role in _ARGUMENTS for role in kinds]
+    levels = [at for at, role in enumerate(kinds) if role in (vocabulary.Old, vocabulary.Texel)]
 
     def run(machine: Machine, *given: Any) -> None:
         graph, arguments = canvas_of(machine).graph, iter(given)
@@ -86,13 +99,35 @@ def from_formula(
         values = [next(constants) if isinstance(n, int | float) else n for n in values]
 
         def new_channel(graph: Graph, old: Node, channel: int) -> Node:
-            pairs = zip(kinds, values, strict=True)
-            node = graph.apply(formula, *[_input(machine, *pair, channel) for pair in pairs])
-            return node if node.type.kind != "float" else graph.apply(wrap, node)
+            inputs = [_input(machine, *pair, channel) for pair in zip(kinds, values, strict=True)]
+            if takes_fractions:
+                return graph.apply(formula, *inputs)
+            for index in levels:
+                inputs[index] = on_byte_scale(graph, inputs[index])
+            return from_byte_scale(graph, graph.apply(formula, *inputs))
 
         paint(machine, new_channel)
 
-    return Instruction(name, parameters_of(roles), run, help, group, trap)
+    return Instruction(name, parameters_of(roles), run, help, group, trap, instead)
+
+
+def on_byte_scale(graph: Graph, level: Node) -> Node:
+    return graph.apply(_times_255, level) if graph.is_float else level
+
+
+def from_byte_scale(graph: Graph, byte: Node) -> Node:
+    """As a texture holds it."""
+    if byte.type.kind != "float":
+        return graph.held(byte)
+    return graph.apply(_over_255 if graph.is_float else wrap, byte)
+
+
+def _times_255(level: np.float32) -> np.float32:
+    return level * 255
+
+
+def _over_255(byte: np.float32) -> np.float32:
+    return finite(byte) / 255
 
 
 def _input(machine: Machine, role: Any, value: Any, channel: int) -> Any:
@@ -114,12 +149,12 @@ def _input(machine: Machine, role: Any, value: Any, channel: int) -> Any:
     ]
 
 
-def kernel(group: str, trap: str = "") -> Callable[[F], F]:
+def kernel(group: str, trap: str = "", instead: str = "") -> Callable[[F], F]:
     """Registers a formula whose parameters are annotated from `vocabulary`, under its own name."""
 
     def enter(formula: F) -> F:
         roles, help = roles_of(formula), help_of(formula)
-        register([from_formula(formula.__name__, formula, roles, help, group, trap)])
+        register([from_formula(formula.__name__, formula, roles, help, group, trap, instead)])
         return formula
 
     return enter
@@ -132,36 +167,39 @@ def family(
     *,
     saturates: bool = True,
     trap: str = "",
+    instead: str = "",
     can_overflow: bool = False,
 ) -> Iterator[Instruction]:
     """All the forms of `curve(u, ...)`: wrapping or saturating, of numbers or of textures."""
     operands = [name for name, _ in roles_of(curve)]
     if not 1 <= len(operands) <= 1 + _MOST_OPERANDS:
         raise Error(f"{name} must take the old value, and then at most {_MOST_OPERANDS} operands")
-    for store, infix in ((wrap, ""), (sat, "_c"))[: 1 + saturates]:
-        formula = _storing(curve, store)
+    for store, infix in ((_wrapped, ""), (_saturated, "_c"))[: 1 + saturates]:
+        formula = storing(curve, store)
         formula.__name__ = name
         for letters in map("".join, itertools.product("vt", repeat=len(operands) - 1)):
             kinds = [vocabulary.Number if each == "v" else vocabulary.Texel for each in letters]
             roles = list(zip(operands, [vocabulary.Old, *kinds], strict=True))
             suffix = letters and f"_{letters}"
-            overflow = f"wraps around when it overflows; {name}_c{suffix} saturates"
-            warning = trap or (overflow if can_overflow and store is wrap else "")
-            yield from_formula(
-                name + infix + suffix, formula, roles, help_of(curve), group, warning
-            )
+            flaw = trap, instead
+            if can_overflow and store is _wrapped:
+                flaw = "wraps around when it overflows", f"{name}_c{suffix}"
+            details = formula, roles, help_of(curve), group, *flaw
+            yield from_formula(name + infix + suffix, *details, takes_fractions=True)
 
 
-def _storing(curve: Callable[..., Any], store: Callable[[np.float32], Byte]) -> Callable[..., Byte]:
-    def formula(*operands: Any) -> Byte:
-        return store(np.float32(curve(*_scaled(operands))) * 255)
+def _wrapped(level: np.float32) -> np.float32 | Byte:
+    return finite(level) if in_float() else wrap(level * 255)
+
+
+def _saturated(level: np.float32) -> np.float32 | Byte:
+    return clamp(level) if in_float() else sat(level * 255)
+
+
+def storing(curve: Callable[..., Any], store: Callable[[np.float32], Any]) -> Callable[..., Any]:
+    """From a function of fractions, one of levels as textures hold them."""
+
+    def formula(*operands: Any) -> Any:
+        return store(np.float32(curve(*mapped(fraction, operands))))
 
     return formula
-
-
-def _scaled(operands: tuple[Any, ...]) -> tuple[Any, ...]:
-    """Bytes become fractions, and numbers stay as they are."""
-    if len(operands) == 0:
-        return ()
-    first = operands[0]
-    return (unit(first) if isinstance(first, np.int32) else first, *_scaled(operands[1:]))

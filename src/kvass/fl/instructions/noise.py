@@ -12,6 +12,7 @@ from kvass.fl.fusion.nodes import Node
 from kvass.fl.instructions.forms import canvas_of, kernel, paint, to_float
 from kvass.fl.language import numbers
 from kvass.fl.machine import Machine
+from kvass.fl.primitives import in_float
 from kvass.fl.table import ANY_NUMBER_OF, Instruction, Kind, Parameter, register
 from kvass.fl.vocabulary import (
     Array,
@@ -20,6 +21,7 @@ from kvass.fl.vocabulary import (
     Position,
     Rank,
     Whole,
+    clamp,
     least,
     mix,
     sat,
@@ -60,7 +62,11 @@ def _drawn_byte(x: np.int32) -> Byte:
     return cast(np.int32, Float(hashed) * 2.0**-32 * 255)
 
 
-@kernel(GROUP, trap="reads a point at every byte, so neighbouring points share two coordinates")
+@kernel(
+    GROUP,
+    trap="reads a point at every byte, so neighbouring points share two coordinates",
+    instead="voronoi",
+)
 def worley(at: Position, points: Array, n: Whole, radius: Number) -> Byte:
     """The distance to the nearest of n points, over the radius. It tiles."""
     x, y, z = at.fractions()
@@ -71,7 +77,7 @@ def worley(at: Position, points: Array, n: Whole, radius: Number) -> Byte:
         dz = _gap(z, unit(points.at(index + 2)))
         nearest, index = least(dx * dx + dy * dy + dz * dz, nearest), index + 1
     ratio = machine("sqrt", nearest) / radius
-    return Byte(255) if index == 0 else sat(least(Float(1), ratio) * 255)
+    return sat((Float(1) if index == 0 else least(Float(1), ratio)) * 255)
 
 
 def _gap(a: Float, b: Float) -> Float:
@@ -80,7 +86,8 @@ def _gap(a: Float, b: Float) -> Float:
 
 
 def _blend(before: Byte, after: Byte, coordinate: np.int32, last: np.int32, step: Float) -> Byte:
-    return cast(np.int32, mix(Float(before), Float(after), Float(coordinate & last) * step))
+    mixed = mix(Float(before), Float(after), Float(coordinate & last) * step)
+    return mixed if in_float() else cast(np.int32, mixed)  # type: ignore[return-value]
 
 
 def _short_blend(before: Byte, after: Byte, coordinate: np.int32, octave: np.int32) -> Byte:
@@ -92,7 +99,7 @@ def _short_blend(before: Byte, after: Byte, coordinate: np.int32, octave: np.int
 def _interpolated(graph: Graph, source: Node, octave: int) -> Node:
     """Each blend is computed only on the lattice of the axes that are still to come."""
     source = graph.settled(source)
-    is_short = graph.effort is Effort.TAILORED and octave <= 8
+    is_short = graph.effort is Effort.TAILORED and octave <= 8 and not graph.is_float
     blend: Callable[..., Byte] = _short_blend if is_short else _blend
     pitch = graph.numbers(blend, *[octave] if is_short else [(1 << octave) - 1, 0.5**octave])
     for axis in (0, 2, 1) if graph.size.depth > 1 else (0, 1):
@@ -110,7 +117,8 @@ def _weighted_sum(total: Float, layer: Byte, weight: Float) -> Float:
 
 
 def _average(total: Float, weights: Float) -> Byte:
-    return sat(Float(total) / weights)
+    mean = Float(total) / weights
+    return clamp(mean) if in_float() else sat(mean)  # type: ignore[return-value]
 
 
 def _perlin(machine: Machine, persistence: float, octaves: int) -> None:
@@ -177,6 +185,7 @@ register(
             "Adds smooth n down to smooth 1, weighted 1, q, q^2..., and divides by the weights.",
             GROUP,
             trap="adds the old value without counting it in the divisor, so it is too bright",
+            instead="noise",
         ),
     ]
 )

@@ -36,7 +36,9 @@ def _down(t: Float, n: Float) -> Float:
     return 1 - _up(1 - t, n)
 
 
-@_family("Flip", trap="truncates, so it can be 1 too dark and does not undo itself")
+@_family(
+    "Flip", trap="truncates, so it can be 1 too dark and does not undo itself", instead="invert"
+)
 def flip(u: Float) -> Float:
     """1 - u"""
     return 1 - u
@@ -152,7 +154,7 @@ def ease_out(u: Float, a: Float) -> Float:
     return mix(_down(u, n), _down(u, n + 1), a - n)
 
 
-@_family("BellCurve", trap=_WHOLE_EXPONENTS)
+@_family("BellCurve", trap=_WHOLE_EXPONENTS, instead="bell")
 def bell(u: Float, a: Float) -> Float:
     """up(u, a) * down(u, a)"""
     return _up(u, a) * _down(u, a)
@@ -164,13 +166,17 @@ def blend(u: Float, a: Float, b: Float) -> Float:
     return mix(u, a, b)
 
 
-@_family("SmoothStep", trap=_WHOLE_EXPONENTS)
+@_family("SmoothStep", trap=_WHOLE_EXPONENTS, instead="ease")
 def ease(u: Float, a: Float, b: Float) -> Float:
     """mix(up(u, a), down(u, b), u)"""
     return mix(_up(u, a), _down(u, b), u)
 
 
-@_family("NormalizedBezier", trap="takes b, not u, as the curve's parameter; it is no Bezier curve")
+@_family(
+    "NormalizedBezier",
+    trap="takes b, not u, as the curve's parameter; it is no Bezier curve",
+    instead="bezier",
+)
 def bezier(u: Float, a: Float, b: Float) -> Float:
     """3 * u * (s * s) * b + 3 * a * s * (b * b) * (b * b * b), where s = 1 - b"""
     s = 1 - b
@@ -187,6 +193,7 @@ def clamp(u: Float, a: Float, b: Float) -> Float:
     "ClampRescale",
     saturates=False,
     trap="gives u - a / (b - a), not (u - a) / (b - a), so the middle range usually wraps around",
+    instead="levels",
 )
 def clamp_and_rescale(u: Float, a: Float, b: Float) -> Float:
     """0 if u < a, else 1 if u > b, else u - a / (b - a)"""

@@ -9,13 +9,13 @@ from kvass.library.intrinsics import machine
 GROUP = "Gradients and sampling"
 
 
-@kernel(GROUP, trap="runs from left to right, and stops short of b; gradient_h runs downwards")
+@kernel(GROUP, trap="runs from left to right, and stops short of b", instead="gradient")
 def gradient_v(at: Position, a: Number, b: Number) -> Byte:
     """From a at the left towards b at the right."""
     return wrap(mix(a, b, at.fractions()[0]) * 255)
 
 
-@kernel(GROUP, trap="runs from top to bottom, and stops short of b; gradient_v runs across")
+@kernel(GROUP, trap="runs from top to bottom, and stops short of b", instead="gradient")
 def gradient_h(at: Position, a: Number, b: Number) -> Byte:
     """From a at the top towards b at the bottom."""
     return wrap(mix(a, b, at.fractions()[1]) * 255)

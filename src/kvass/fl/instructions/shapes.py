@@ -8,7 +8,7 @@ import numpy as np
 
 from kvass.fl.instructions.forms import from_formula, help_of, roles_of
 from kvass.fl.table import Instruction, Kind, Parameter, register
-from kvass.fl.vocabulary import Byte, Number, Old, Position, Texel, least, sat, wrap
+from kvass.fl.vocabulary import Byte, Number, Old, Position, Texel, sat, wrap
 from kvass.library.intrinsics import machine
 
 Float = np.float32
@@ -82,7 +82,7 @@ def _add(p: Byte, m: Float, v: Float) -> Byte:
 
 
 def _add_twice(p: Byte, m: Float, v: Float) -> Byte:
-    return p + least(p + sat(m * v * 255), Byte(255))
+    return p + sat(Float(p + sat(m * v * 255)))
 
 
 _DRAWINGS: dict[Formula, tuple[str, str]] = {
@@ -90,8 +90,13 @@ _DRAWINGS: dict[Formula, tuple[str, str]] = {
     _add: ("Adds {}.", "adds to the old value and wraps around, unlike rect, which replaces it"),
     _add_twice: (
         "Adds {}, saturated, and then the old value again.",
-        "adds the old value twice and wraps around, even outside the shape; use it on zeros",
+        "adds the old value twice and wraps around, even outside the shape",
     ),
+}
+_COUNTERPARTS: dict[Formula, str] = {
+    rect: "rectangle",
+    circle: "disc",
+    point2d: "disc with some softness",
 }
 
 
@@ -104,12 +109,13 @@ def _drawings(shape: Formula, draw: Formula, infix: str) -> Iterator[Instruction
 
     name, roles = shape.__name__, [("p", Old), *roles_of(shape)]
     template, trap = _DRAWINGS[draw]
+    flaw = trap, _COUNTERPARTS.get(shape, f"blend with clip_{name} in its mask")
     help, value = template.format(help_of(shape)), [("v", Number)]
     if shape in (point2d, point3d):
-        yield from_formula(name + infix, at_full_value, roles, help, GROUP, trap)
+        yield from_formula(name + infix, at_full_value, roles, help, GROUP, *flaw)
         return
-    yield from_formula(name + infix, at_value, roles + value, help, GROUP, trap)
-    full = from_formula(f"{name}1{infix}", at_full_value, roles, f"{help} v is 1.", GROUP, trap)
+    yield from_formula(name + infix, at_value, roles + value, help, GROUP, *flaw)
+    full = from_formula(f"{name}1{infix}", at_full_value, roles, f"{help} v is 1.", GROUP, *flaw)
     yield _with_unused_argument(full) if shape is box else full
 
 

@@ -8,6 +8,8 @@ from kvass.fl.table import Kind
 
 
 def variables_in(operand: Operand) -> Iterator[Variable]:
+    if isinstance(operand, syntax.Percent):
+        operand = operand.number
     while isinstance(operand, syntax.Element):
         operand = operand.position
     if isinstance(operand, Variable):
@@ -35,8 +37,11 @@ def is_self_contained(function: Function) -> bool:
         for statement in each.body:
             if defined_by(statement, "gdef") or any(n not in fresh for n, _ in reads(statement)):
                 return False
+            if statement.instruction.name == "output":
+                return False
             fresh |= defined_by(statement, "def")
             for operand, *_ in statement.arguments:
+                operand = operand.number if isinstance(operand, syntax.Percent) else operand
                 if isinstance(operand, (*Kind.BUFFER.operands, syntax.Element)):
                     return False
                 if isinstance(operand, Function) and operand not in order:
@@ -63,6 +68,8 @@ def endless_functions(script: Script) -> set[Function]:
 def _always_run_by(function: Function) -> Iterator[Function]:
     for statement in function.body:
         for operand, parameter, *_ in statement.arguments:
-            is_sure = parameter.kind is Kind.PICTURE or statement.instruction.name == "jmp"
+            is_sure = (
+                parameter.kind in (Kind.PICTURE, Kind.LEVEL) or statement.instruction.name == "jmp"
+            )
             if is_sure and isinstance(operand, Function):
                 yield operand

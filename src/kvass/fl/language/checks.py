@@ -2,6 +2,7 @@
 
 from kvass.fl.errors import Report, suggestion
 from kvass.fl.language import analysis, syntax
+from kvass.fl.language.statements import CHANNEL_LETTERS
 from kvass.fl.language.syntax import Function, Script, Statement
 from kvass.fl.table import CHECKS, Kind
 
@@ -15,16 +16,25 @@ def check(script: Script, report: Report) -> None:
         instruction = statement.instruction
         if instruction.trap and instruction.name not in explained:
             explained.add(instruction.name)
-            report.trap(statement.place, f"{instruction.name} {instruction.trap}")
+            report.trap(statement.place, instruction.warning)
         if _selects_nothing(statement):
             report.trap(
                 statement.place,
                 "this switches all channels off, so what follows changes nothing; "
                 "end the line with 0 1 2 3 for all of them",
             )
+        if letters := _shadowed_letters(statement):
+            report.trap(statement.place, f"'{letters[0]}' is this script's variable, not a channel")
         for users_check in CHECKS.values():
             if message := users_check(statement):
                 report.error(statement.place, message)
+
+
+def _shadowed_letters(statement: Statement) -> list[str]:
+    channels = (each.operand for each in statement.arguments if each.parameter.name == "channel")
+    return [
+        c.name for c in channels if isinstance(c, syntax.Variable) and c.name in CHANNEL_LETTERS
+    ]
 
 
 def _selects_nothing(statement: Statement) -> bool:

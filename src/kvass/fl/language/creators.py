@@ -1,7 +1,9 @@
 """What follows the colon in the definition of a texture or an array."""
 
+import csv
+import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,14 +11,17 @@ import numpy as np
 
 from kvass.fl import images, limits
 from kvass.fl.errors import Mistake, Place, suggestion
+from kvass.fl.files import decoding
 from kvass.fl.language.preprocessor import find_file, read_text
-from kvass.fl.language.syntax import ArrayDefinition, Definition, Noise, TextureDefinition, Tiling
+from kvass.fl.language.syntax import ArrayDefinition, Noise, TextureDefinition, Tiling
 from kvass.fl.wfc import model
 
 _NOISE = {"empty": None, "rnd": Noise(is_grey=False), "urnd": Noise(is_grey=True)}
 _CREATORS = (*_NOISE, "csv", "wfc", "wfcf")
 _WFC_USAGE = '"PATH" N w h pin pout sym ground limit'
 _INTEGER = re.compile(r"[-+]?0*\d{1,18}", re.ASCII)
+_CSV_BYTE = re.compile(r"\+?0*(\d{1,3})(?:[.,]0{1,2})?", re.ASCII)
+"""Not three zeros, since 1,000 and 1.000 may be a thousand."""
 _INT32 = (1 << 31) - 1
 
 
@@ -37,13 +42,13 @@ def path_of(word: Word) -> Path:
 
 def fill_texture(texture: TextureDefinition, creator: Word, rest: Sequence[Word]) -> None:
     if creator.text in ("wfc", "wfcf"):
-        texture.contents = Tiling(_wfc(texture, creator, rest))
+        texture.contents = _wfc(creator, rest)
     elif creator.text == "csv":
         raise Mistake("csv makes an array, not a texture", creator.place)
     elif creator.text in _NOISE:
         texture.contents = _NOISE[creator.text]  # a length may follow, and means nothing here
     else:
-        texture.contents = _image(texture, creator, rest)
+        texture.contents = _image(creator, rest)
 
 
 def fill_array(array: ArrayDefinition, creator: Word, rest: Sequence[Word]) -> None:
@@ -56,9 +61,14 @@ def fill_array(array: ArrayDefinition, creator: Word, rest: Sequence[Word]) -> N
         return
     if creator.text == "csv":
         array.contents = _csv(path_of(*_arguments(creator, rest, '"PATH"')))
+        array.length = len(array.contents)
     else:
-        array.contents = _image(array, creator, rest)[..., images.BYTE_OF_CHANNEL].tobytes()
-    array.length = len(array.contents)
+        fill_from_picture(array, _image(creator, rest))
+
+
+def fill_from_picture(array: ArrayDefinition, pixels: np.ndarray) -> None:
+    array.picture, array.length = pixels, pixels.size
+    array.contents = images.as_bytes(pixels)[..., images.BYTE_OF_CHANNEL].tobytes()
 
 
 def _arguments(creator: Word, rest: Sequence[Word], usage: str) -> Sequence[Word]:
@@ -80,50 +90,60 @@ def _truth(word: Word, what: str) -> bool:
     return word.text.lower() == "true"
 
 
-def _image(definition: Definition, path: Word, rest: Sequence[Word]) -> np.ndarray:
+def _image(path: Word, rest: Sequence[Word]) -> np.ndarray:
     if not path.text.startswith('"'):
         hint = suggestion(path.text, _CREATORS) or f"; use {', '.join(_CREATORS)} or a quoted path"
         raise Mistake(f"unknown creator '{path.text}'{hint}", path.place)
-    pixels = _pixels(definition, path)
+    pixels = pixels_at(path)
     if rest:
         raise Mistake("nothing may follow the path of an image", rest[0].place)
     return pixels
 
 
-def _pixels(definition: Definition, path: Word) -> np.ndarray:
-    definition.image = path_of(path)
+def pixels_at(path: Word) -> np.ndarray:
     try:
-        return images.pixels_of(definition.image)
+        return decoding.read(path_of(path)).pixels
     except images.ImageError as error:
         raise Mistake(str(error), path.place) from None
 
 
 def _csv(path: Path) -> bytes:
-    """Values are separated by a comma, a line end, or both."""
+    """Values are separated by commas, semicolons, tabs or line ends.
+
+    A spreadsheet pads short and empty rows with empty fields, so a row may end in any number of
+    those. One before a value is an error.
+    """
+    text = read_text(path)
+    hint = re.match(r"sep=(.)\n", text)  # how Excel is told the separator
+    # Beside semicolons a comma is a decimal point, and must not split a number.
+    separator = hint[1] if hint else ";" if ";" in text else "," if "," in text else "\t"
+    rows = csv.reader(text.split("\n"), delimiter=separator, skipinitialspace=True)
     values = bytearray()
-    follows_comma = True
-    for number, line in enumerate(read_text(path).split("\n"), 1):
-        for token in re.finditer(r",|[^,\s](?:[^,]*[^,\s])?", line):
-            text = token[0].strip('"')
-            if text == "," and follows_comma:
-                raise Mistake(f"{path}, line {number}, column {token.end()}: a value is missing")
-            follows_comma = text == ","
-            if not follows_comma:
-                if not (len(text) < 20 and _INTEGER.fullmatch(text) and 0 <= int(text) <= 255):
-                    raise Mistake(
-                        f"{path}, line {number}, column {token.start() + 1}: '{text[:40]}' is not "
-                        "a whole number from 0 to 255; values are separated by commas"
-                    )
-                values.append(int(text))
-    if follows_comma:
-        raise Mistake(f"{path} ends where a value is missing")
+    try:
+        for row in itertools.islice(rows, bool(hint), None):
+            fields = [field.strip() for field in row]
+            while fields and not fields[-1]:
+                fields.pop()
+            for column, field in enumerate(fields, 1):
+                if not ((number := _CSV_BYTE.fullmatch(field)) and int(number[1]) <= 255):
+                    wrong = f"'{field[:40]}' is not a whole number from 0 to 255"
+                    where = f"{path}, line {rows.line_num}, field {column}"
+                    raise Mistake(f"{where}: {wrong if field else 'a value is missing'}")
+                values.append(int(number[1]))
+    except csv.Error as error:
+        raise Mistake(f"{path}, line {rows.line_num}: {error}") from None
+    if not values:
+        raise Mistake(f"{path} is missing its values")
     return bytes(values)
 
 
-def _wfc(texture: Definition, creator: Word, rest: Sequence[Word]) -> Callable[[int], np.ndarray]:
-    path, n, width, height, pin, pout, symmetry, ground, limit = _arguments(
-        creator, rest, _WFC_USAGE
-    )
+def _wfc(creator: Word, rest: Sequence[Word]) -> Tiling:
+    path, *words = _arguments(creator, rest, _WFC_USAGE)
+    return tiling(pixels_at(path), words, retries=creator.text == "wfcf")
+
+
+def tiling(pixels: np.ndarray, words: Sequence[Word], *, retries: bool) -> Tiling:
+    n, width, height, pin, pout, symmetry, ground, limit = words
     settings = model.Settings(
         window=_integer(n, "N", 1, 16),
         width=_integer(width, "w", 1, limits.LONGEST_SIDE),
@@ -133,6 +153,7 @@ def _wfc(texture: Definition, creator: Word, rest: Sequence[Word]) -> Callable[[
         symmetry=_integer(symmetry, "sym", 1, 8),
         ground=_integer(ground, "ground", -_INT32, _INT32),
         limit=_integer(limit, "limit", -_INT32, _INT32),
-        retries=creator.text == "wfcf",
+        retries=retries,
     )
-    return model.Model(_pixels(texture, path)[0], settings).solve
+    sample = images.as_bytes(pixels)[0]
+    return Tiling(model.Model(sample, settings).solve, sample, settings)

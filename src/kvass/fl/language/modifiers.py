@@ -9,6 +9,7 @@ _KNOWN = {
     "texture": ("texture", *_BUFFER),
     "array": ("array", *_BUFFER),
     "script": ("script", "nojump", "nocall", "once"),
+    "parameter": (),
     "function": ("dynamic", "static", "once", "init", "optimizecall", "nojump", "nocall"),
 }
 _IMPLIED = {"init": ("static", "once", "nojump"), "static": ("nojump",)}

@@ -7,8 +7,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from kvass.fl import limits
-from kvass.fl.errors import Mistake, Place, Report, suggestion
-from kvass.fl.language import creators, modifiers, statements, syntax
+from kvass.fl.errors import Mistake, Place, Report, ScriptError, suggestion
+from kvass.fl.files import flc
+from kvass.fl.files.flc import reader as flc_reader
+from kvass.fl.language import creators, modifiers, numbers, statements, syntax, values
 from kvass.fl.language.creators import Word
 from kvass.fl.language.preprocessor import DIRECTIVES, Preprocessor, SourceFile, Syntax, read_text
 from kvass.fl.language.syntax import Definition, Function, Script
@@ -20,8 +22,16 @@ _HEADER = re.compile(r"\s*(?!print\s+:\s*\S)([^\s:]+)\s*:")
 _OPTION = re.compile(r"\s*--set\s+([^\s:]+)\s*:\s*(.*)")
 _PLAIN_WORD, _QUOTABLE_WORD = re.compile(r"\S+"), re.compile(r'"[^"]*"?|\S+')
 _RESERVED = {"in", "current", "Main", "--set", *(f"~{name}" for name in DIRECTIVES)}
-_KINDS = ("texture", "array", "script")
+_NO_MAIN = "the script has no function Main"
+_SETTERS = ("def", "gdef")
+_KINDS = ("texture", "array", "script", "parameter")
 _ONLY_IMPORT, _NO_IMPORT = "Import.OnlyAllowImport", "Import.NoImport"
+OPTIONS = {
+    _ONLY_IMPORT: ("true", "false"),
+    _NO_IMPORT: ("true", "false"),
+    "Precision": ("byte", "float"),
+    "Edges": ("clamp", "wrap"),
+}
 
 
 class Parser:
@@ -32,14 +42,14 @@ class Parser:
         self._external: dict[str, Script] = {}
         self._reading: list[str] = []
 
-    def main_script(self, file: SourceFile, defines: Iterable[str]) -> Script:
-        script = self._read(file, ["ENTRY", *defines])
+    def main_script(self, path: Path, source: str | None, defines: Iterable[str]) -> Script:
+        script = self._read(path, source, ["ENTRY", *defines])
         if place := _is_set(script, _ONLY_IMPORT):
             self.report.error(place, "this script may only be used by another script")
         if not script.main:
             names = (function.name for function in script.functions())
             like = suggestion("Main", names).replace("did you mean", "is it misspelt as")
-            self.report.error(script.input.place, f"the script has no function Main{like}")
+            self.report.error(script.input.place, _NO_MAIN + like)
         return script
 
     def external_script(self, path: Path) -> Script:
@@ -52,12 +62,15 @@ class Parser:
                 f"nested at most {limits.DEEPEST_NESTING} deep"
             )
         if key not in self._external:
-            self._external[key] = self._read(SourceFile(path, read_text(path)), ["IMPORTED"])
+            self._external[key] = self._read(path, None, ["IMPORTED"])
         if _is_set(self._external[key], _NO_IMPORT):
             raise Mistake(f"{path} sets {_NO_IMPORT}, so no other script may use it")
         return self._external[key]
 
-    def _read(self, file: SourceFile, flags: Sequence[str]) -> Script:
+    def _read(self, path: Path, source: str | None, flags: Sequence[str]) -> Script:
+        if path.suffix.lower() == flc.SUFFIX:
+            return flc_reader.read(path, self)
+        file = SourceFile(path, read_text(path) if source is None else source)
         top = Place(str(file.path), 1, re.split(r"[\r\n]", file.text, maxsplit=1)[0])
         script = Script(syntax.TextureDefinition("in", top))
         self.scripts.append(script)
@@ -69,11 +82,29 @@ class Parser:
             except Mistake as mistake:
                 self.report.note(mistake, line.at(len(line.text) - len(line.text.lstrip())))
         self._reading.pop()
-        names = script.definitions | {"in": script.input}
-        for function, words in reader.instructions:
+        self.fill_functions(script, reader.instructions)
+        return script
+
+    def fill_functions(self, script: Script, lines: Sequence[tuple[Function, list[Word]]]) -> None:
+        """Once all the script's definitions are known."""
+        set_up = (words[1].text for _, words in lines if words[1:] and words[0].text in _SETTERS)
+        names: dict[str, Definition | syntax.Variable] = {
+            name: syntax.Variable(name) for name in set_up if _is_newer_form(name)
+        }
+        names |= script.definitions | {"in": script.input}
+        for function, words in lines:
             if statement := statements.parse(words, names, self.instructions, self.report):
                 function.body.append(statement)
-        return script
+
+
+def lacks_main(error: ScriptError) -> bool:
+    """Then the file may be one that is only there to be included."""
+    messages = (problem.message for problem in error.problems)
+    return any(each.startswith(_NO_MAIN) and "'main'" not in each.lower() for each in messages)
+
+
+def _is_newer_form(name: str) -> bool:
+    return name in statements.CHANNEL_LETTERS or name.endswith("%") or name.startswith("0x")
 
 
 def _is_set(script: Script, option: str) -> Place | None:
@@ -137,24 +168,41 @@ class _Reader:
         if not (option := _OPTION.fullmatch(code.rstrip())):
             raise Mistake("write this as: --set NAME:VALUE")
         name, value = option.groups()
-        if name not in (_ONLY_IMPORT, _NO_IMPORT):
-            hint = suggestion(name, (_ONLY_IMPORT, _NO_IMPORT))
+        if name not in OPTIONS:
+            hint = suggestion(name, OPTIONS)
             self.report.warn(place.at(option.start(1)), f"unknown option '{name}'{hint}")
-        elif value.lower() not in ("true", "false"):
-            raise Mistake(f"{name} is true or false, not '{value}'", place.at(option.start(2)))
+        elif value.lower() not in OPTIONS[name]:
+            message = f"{name} is {' or '.join(OPTIONS[name])}, not '{value}'"
+            raise Mistake(message, place.at(option.start(2)))
         self.script.options[name] = value, place
+
+    def parameter(self, name: Word, tail: Sequence[Word]) -> None:
+        default: values.Value = numbers.ZERO
+        try:
+            if len(tail) != 1:
+                raise Mistake("a parameter's default is one number, or a colour such as 0xff8800")
+            default = values.parse(tail[0].text)
+        finally:  # so that its uses are no errors too
+            if isinstance(default, syntax.Colour):
+                self.define(syntax.ColourParameter(*name, default=default))
+            else:
+                self.define(syntax.NumberParameter(*name, default=default))
 
     def definition(self, line: Place, code: str) -> None:
         colon = code.find(":")
         head = _words(line, 0, max(colon, 0))
         if len(head) < 3:
             raise Mistake(
-                "write this as: --define texture|array|script [modifier...] NAME: CREATOR"
+                "write this as: --define texture|array|script|parameter [modifier...] NAME: VALUE"
             )
         _, (kind, place), *words, name = head
         if kind not in _KINDS:
-            hint = suggestion(kind, _KINDS) or "; use texture, array or script"
+            hint = suggestion(kind, _KINDS) or "; use texture, array, script or parameter"
             raise Mistake(f"cannot define a '{kind}'{hint}", place)
+        if kind == "parameter":
+            modifiers.resolve(kind, words, self.report)
+            self.parameter(name, _words(line, colon + 1, len(code)))
+            return
         if kind != "array":
             self.function = None
         classes = syntax.TextureDefinition, syntax.ArrayDefinition, syntax.ScriptDefinition

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from kvass.fl import limits
 from kvass.fl.errors import Mistake, Place, Report
+from kvass.fl.files import reading
 from kvass.fl.language import conditions
 
 DIRECTIVES = "includeinl include define undefine elseif else endif if warning error".split()
@@ -24,6 +25,7 @@ class SourceFile(NamedTuple):
 
 
 def read_text(path: Path) -> str:
+    reading.note(path)
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             text = file.read(limits.LARGEST_SOURCE + 1)
@@ -40,6 +42,7 @@ def find_file(name: str, folders: Iterable[Path]) -> Path:
     """Scripts that were written on Windows separate folders with a backslash."""
     tried = dict.fromkeys(folder / name.replace("\\", "/") for folder in folders)
     for path in tried:
+        reading.note(path)
         if os.path.isfile(path):
             return path
     raise Mistake(f"there is no file {' or '.join(map(str, tried))}")

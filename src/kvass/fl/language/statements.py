@@ -1,17 +1,23 @@
 """Resolves the words of an instruction, and matches them against its signature."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 
 from kvass.fl import limits
 from kvass.fl.errors import Mistake, Report, suggestion
-from kvass.fl.language import numbers, syntax
+from kvass.fl.language import numbers, syntax, values
 from kvass.fl.language.creators import Word
 from kvass.fl.language.preprocessor import DIRECTIVES
 from kvass.fl.language.syntax import Argument, Definition, Operand, Statement, Variable
 from kvass.fl.table import Instruction, Kind, Parameter
 
-Names = Mapping[str, Definition]
+Names = Mapping[str, Definition | Variable]
+"""What a script defines. That takes precedence over the forms which the original FL lacks."""
+
+CHANNEL_LETTERS = {"b": 0, "g": 1, "r": 2, "a": 3}
+
+_FILE_SAFE = re.compile(r"\w[\w-]{0,63}")
 
 
 def parse(
@@ -29,8 +35,12 @@ def parse(
             report.note(mistake, word.place)
     if not instruction or len(operands) < len(rest):
         return None
+    if instruction.parameters and instruction.parameters[-1].name == "channel":
+        operands = _with_letters(instruction, operands, rest, names)
     try:
         arguments = list(_match(instruction, list(zip(operands, rest, strict=True)), names))
+        if instruction.check:
+            instruction.check(Statement(instruction, arguments, place))
     except Mistake as mistake:
         report.note(mistake, place)
         return None
@@ -40,6 +50,21 @@ def parse(
         except Mistake as mistake:
             report.note(mistake, argument.place)
     return Statement(instruction, arguments, place)
+
+
+def _with_letters(
+    instruction: Instruction, operands: list[Operand], words: Sequence[Word], names: Names
+) -> list[Operand]:
+    """r, g, b and a are channels, unless the line has a meaning without that."""
+    takes_texture = instruction.parameters[0].kind is Kind.PICTURE
+    first = takes_texture and bool(operands) and isinstance(operands[0], Kind.PICTURE.operands)
+    letters = {
+        at: w.text for at, w in enumerate(words) if at >= first and w.text in CHANNEL_LETTERS
+    }
+    if all(letter in names for letter in letters.values()):
+        return operands
+    numbered = {at: Decimal(CHANNEL_LETTERS[letter]) for at, letter in letters.items()}
+    return [numbered.get(at, operand) for at, operand in enumerate(operands)]
 
 
 def _hint(name: str, names: Names, instructions: Mapping[str, Instruction]) -> str:
@@ -55,6 +80,11 @@ def _operand(text: str, names: Names) -> Operand:
         return numbers.parse(text)
     if text in names:
         return names[text]
+    if values.COLOUR.fullmatch(text):
+        return values.parse(text)
+    if re.fullmatch("[^%]+%", text):
+        if isinstance(number := _operand(text[:-1], names), Kind.NUMBER.operands):
+            return syntax.Percent(number)
     if text.startswith("~"):
         return syntax.Length(_array(text[1:], names))
     if "[" in text or "]" in text:
@@ -66,7 +96,7 @@ def _array(name: str, names: Names) -> syntax.ArrayDefinition:
     found = names.get(name)
     if isinstance(found, syntax.ArrayDefinition):
         return found
-    if found:
+    if isinstance(found, Definition):
         raise Mistake(f"'{name}' is {syntax.describe(found)}, not an array")
     raise Mistake(f"unknown array '{name}'{suggestion(name, _named(Kind.ARRAY, names))}")
 
@@ -78,7 +108,7 @@ def _element(text: str, names: Names) -> syntax.Element:
     if text.count("[") > limits.DEEPEST_NESTING:
         raise Mistake(f"brackets nest at most {limits.DEEPEST_NESTING} deep")
     array, index = _array(name, names), _operand(inner[:-1], names)
-    if isinstance(index, Variable | syntax.Element) or (
+    if isinstance(index, Variable | syntax.Element | syntax.NumberParameter) or (
         isinstance(index, Decimal) and index == int(index)
     ):
         return syntax.Element(array, index)
@@ -99,6 +129,8 @@ def _match(
         for operand, word in given[first : first + parameter.most]:
             if not isinstance(operand, parameter.kind.operands):
                 break
+            if parameter.kind is Kind.WORD:
+                operand = _keyword(word, parameter)
             yield Argument(operand, parameter, word.text, word.place)
             position, open_parameters = position + 1, []
         if position - first < parameter.most:
@@ -118,6 +150,16 @@ def _match(
         raise Mistake(
             f"{instruction.name} needs {kind.description} here, but '{text}' {found}", place
         )
+
+
+def _keyword(word: Word, parameter: Parameter) -> syntax.Keyword:
+    text, choices = word.text, parameter.words
+    if choices and text not in choices:
+        message = f"the {parameter.name} is one of {', '.join(choices)}, not '{text}'"
+        raise Mistake(message + suggestion(text, choices), word.place)
+    if not _FILE_SAFE.fullmatch(text):
+        raise Mistake("this name is at most 64 letters, digits, _ and -", word.place)
+    return syntax.Keyword(text)
 
 
 def _check(argument: Argument) -> None:

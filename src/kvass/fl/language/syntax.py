@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ from kvass.fl.errors import Place
 
 if TYPE_CHECKING:
     from kvass.fl.table import Instruction, Parameter
+    from kvass.fl.wfc.model import Settings
 
 
 class Noise(NamedTuple):
@@ -26,6 +26,8 @@ class Tiling(NamedTuple):
     """The contents that `wfc` and `wfcf` give: a picture for each seed."""
 
     solve: Callable[[int], np.ndarray]
+    sample: np.ndarray
+    settings: Settings
 
 
 @dataclass(eq=False)
@@ -34,8 +36,6 @@ class Definition:
     place: Place
     modifiers: frozenset[str] = frozenset()
     """The implied ones too."""
-    image: Path | None = None
-    """The picture file that its contents come from."""
 
 
 @dataclass(eq=False)
@@ -47,6 +47,8 @@ class TextureDefinition(Definition):
 class ArrayDefinition(Definition):
     length: int = 1
     contents: bytes | Noise | None = None
+    picture: np.ndarray | None = None
+    """That the bytes come from."""
 
 
 @dataclass(eq=False)
@@ -60,6 +62,34 @@ class ScriptDefinition(Definition):
     """None only after an error."""
 
 
+class Colour(NamedTuple):
+    """Fractions, in the order of the channels."""
+
+    blue: float
+    green: float
+    red: float
+    alpha: float
+
+
+@dataclass(eq=False)
+class NumberParameter(Definition):
+    default: Decimal = Decimal(0)
+
+
+@dataclass(eq=False)
+class ColourParameter(Definition):
+    default: Colour = Colour(0, 0, 0, 1)  # noqa: RUF009
+
+
+ParameterDefinition = NumberParameter | ColourParameter
+
+
+class Keyword(NamedTuple):
+    """A word that stands for itself, such as a blend mode."""
+
+    text: str
+
+
 class Variable(NamedTuple):
     name: str
 
@@ -70,10 +100,16 @@ class Length(NamedTuple):
 
 class Element(NamedTuple):
     array: ArrayDefinition
-    position: Decimal | Variable | Element
+    position: Decimal | Variable | Element | NumberParameter
 
 
-Operand = Decimal | Variable | Length | Element | Definition
+class Percent(NamedTuple):
+    """Of the picture's width."""
+
+    number: Operand
+
+
+Operand = Decimal | Variable | Length | Element | Definition | Colour | Percent | Keyword
 
 
 class Argument(NamedTuple):
@@ -100,6 +136,14 @@ class Script:
         found = self.definitions.get("Main")
         return found if isinstance(found, Function) else None
 
+    def option(self, name: str) -> str | None:
+        return self.options[name][0].lower() if name in self.options else None
+
+    def parameters(self) -> dict[str, ParameterDefinition]:
+        return {
+            n: each for n, each in self.definitions.items() if isinstance(each, ParameterDefinition)
+        }
+
     def functions(self) -> Iterator[Function]:
         return (each for each in self.definitions.values() if isinstance(each, Function))
 
@@ -114,5 +158,9 @@ def describe(operand: Operand) -> str:
         Function: "a function",
         ScriptDefinition: "a script",
         Variable: "a variable",
+        NumberParameter: "a parameter that is a number",
+        ColourParameter: "a parameter that is a colour",
+        Colour: "a colour",
+        Percent: "a percentage",
     }
     return nouns.get(type(operand), "a number")

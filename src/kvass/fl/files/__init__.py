@@ -1,0 +1,1 @@
+"""The files that FL reads and writes: pictures, compiled programs and resource packs."""
