@@ -16,6 +16,8 @@ settings.register_profile(
 )
 settings.load_profile("default")
 
+os.environ.setdefault("KVASS_CACHE_SIZE", "0")  # the tests of the cache turn it on
+
 PASSES = """prune inline promote simplify expand_hypot lower_integers lay_out blunt_failures widen
 limit_depth remove_recursion drive lower_services lower_failures""".split()
 

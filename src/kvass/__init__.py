@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from kvass.launch.api import map, reduce, submit
     from kvass.launch.blocks import resident
     from kvass.launch.explanation import explain
+    from kvass.modules.building import compile
+    from kvass.modules.module import load
 
 __all__ = [
     "CompileError",
@@ -22,10 +24,12 @@ __all__ = [
     "Error",
     "FormatError",
     "RaceError",
+    "compile",
     "devices",
     "explain",
     "fl",
     "kernel",
+    "load",
     "map",
     "opencl",
     "reduce",
@@ -41,6 +45,8 @@ _HOMES = {
     "submit": "launch.api",
     "resident": "launch.blocks",
     "kernel": "grid.api",
+    "compile": "modules.building",
+    "load": "modules.module",
     "explain": "launch.explanation",
 }
 

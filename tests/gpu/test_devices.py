@@ -9,15 +9,19 @@ import pytest
 from typer.testing import CliRunner
 
 import kvass
-from kvass import backends, ir, passes
+from kvass import backends, ir
 from kvass.backends import accelerator as accelerators
 from kvass.backends.base import LaunchRecord, Record
+from kvass.backends.code import Code
 from kvass.cli.main import app
 from kvass.ir.runtime import NO_FAILURE, fixed_field
 from kvass.launch import splitting
+from kvass.store import cache
 
 
-def test_a_kernel_comes_back_from_its_binary_and_adds_atomically(accelerator, monkeypatch):
+def test_a_kernel_comes_back_from_its_binary_and_adds_atomically(
+    accelerator, monkeypatch, tmp_path
+):
     totals = ir.Layout("totals")
     narrow, wide = fixed_field(totals, "narrow", ir.I32), fixed_field(totals, "wide", ir.I64)
     item, b = ir.define("item", (ir.I64, ir.I64), ())
@@ -26,10 +30,10 @@ def test_a_kernel_comes_back_from_its_binary_and_adds_atomically(accelerator, mo
     b.emit("atomic_add", (ir.I64,), (arguments, b.mul(index, -1 << 32)), wide)
     b.jump(item.exit)
     device = backends.resolve(None)
-    built = device.build(item)
-    binary, facts = built.export()
-    monkeypatch.delattr(passes, "lower_kernel")
-    kernel = device.restore(binary, json.loads(json.dumps(facts)), built.sites)
+    monkeypatch.setenv("KVASS_CACHE", str(tmp_path))
+    monkeypatch.delenv("KVASS_CACHE_SIZE")
+    device.build(Code(lambda: [item], cache.shelf("atomics")))
+    kernel = device.build(Code(pytest.fail, cache.shelf("atomics")))
 
     memory = device.acquire(1 << 20, device.first_arena_size)
     memory.host[:] = 0

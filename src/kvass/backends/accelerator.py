@@ -3,8 +3,9 @@
 import os
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import cached_property
 from time import perf_counter
 from typing import Any
@@ -13,7 +14,9 @@ import numpy as np
 
 from kvass.backends.base import Device, DeviceInfo, Kernel, LaunchRecord, Memory
 from kvass.backends.cfamily import Dialect, print_kernel, types_used
+from kvass.backends.code import Binary, Code
 from kvass.errors import DeviceError
+from kvass.interpreter import compiling
 from kvass.ir import F64, Function, Launch, Worker, reachable_ops
 from kvass.ir.grid import Extents
 from kvass.ir.runtime import NO_FAILURE, Site
@@ -42,7 +45,7 @@ class Module(ABC):
 class Accelerator(Device):
     """A subclass supplies the driver's calls. Copies have finished when they return."""
 
-    shares_host_memory = False
+    shares_host_memory, has_a_bus = False, True
     first_arena_size = 2048 + 128  # not a power of two, or all arenas would share cache sets
 
     title: str
@@ -165,8 +168,20 @@ class Accelerator(Device):
             growth = min(16, _SLICE_SECONDS / (perf_counter() - began + 1e-9))
             size = min(most, max(least, int(size * growth)))
 
-    def build(self, item: Function) -> "CompiledKernel":
-        from kvass import passes  # which a kernel that is restored does without
+    def build(self, code: Code) -> "CompiledKernel":
+        if found := code.shelf.get(self.fingerprint):
+            with suppress(DeviceError):  # a driver may change more often than its version
+                module = self.load(found.code, CompiledKernel.PARAMETERS)
+                return CompiledKernel(self, module, found.sites, **found.facts)
+        with compiling():
+            built = self._compile_item(code.entries[0])
+        if code.shelf.keeps:  # some drivers compile again to give a binary
+            facts = {"text": built.text, "uses_arena": built.uses_arena}
+            code.shelf.put(self.fingerprint, Binary(built.module.binary(), facts, built.sites))
+        return built
+
+    def _compile_item(self, item: Function) -> "CompiledKernel":
+        from kvass import passes  # which a kernel from the shelf does without
 
         (entry,), sites = passes.lower_kernel(
             item, lanes=1, explains=True, has_stack=False, chunks_at_once=1
@@ -176,10 +191,6 @@ class Accelerator(Device):
         uses_arena = any(op.code == "get" and op.attr is Worker.arena_end for op in ops)
         module = self.compile(text, CompiledKernel.PARAMETERS)
         return CompiledKernel(self, module, sites, text=text, uses_arena=uses_arena)
-
-    def restore(self, binary: bytes, facts: Mapping[str, Any], sites: list[Site]) -> Kernel:
-        """The inverse of `CompiledKernel.export`."""
-        return CompiledKernel(self, self.load(binary, CompiledKernel.PARAMETERS), sites, **facts)
 
     def _allocate(self, capacity: int, arena_size: int) -> Memory:
         return DeviceMemory(self, capacity, arena_size)
@@ -236,10 +247,6 @@ class CompiledKernel(Kernel):
     ) -> None:
         self.device, self.module, self.sites = device, module, sites
         self.text, self.uses_arena = text, uses_arena
-
-    def export(self) -> tuple[bytes, dict[str, Any]]:
-        """The driver's binary, and the rest in a form that JSON can hold."""
-        return self.module.binary(), {"text": self.text, "uses_arena": self.uses_arena}
 
     def run(self, memory: Memory, launch: LaunchRecord, count: int) -> None:
         one_each = self.device.info.kind == "gpu" and not self.uses_arena

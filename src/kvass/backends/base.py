@@ -9,7 +9,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from kvass.backends.arrays import DeviceArray
-from kvass.ir import I32, Field, Function, Launch
+from kvass.backends.code import Code
+from kvass.ir import I32, Field, Launch
 from kvass.ir.runtime import TRACE_LENGTH, WORD, Site
 
 _INTS, _WORDS = ctypes.c_int32 * 256, ctypes.c_int64 * 128
@@ -154,10 +155,15 @@ class Kernel(ABC):
     def source(self) -> str:
         """The generated code."""
 
+    def build_everything(self) -> None:  # noqa: B027
+        """Build now what would otherwise wait until there is enough work."""
+
 
 class Device(ABC):
     info: DeviceInfo
     shares_host_memory: bool
+    has_a_bus = False
+    """Whether copying to it can overlap with its work."""
     first_arena_size: int
 
     _LARGEST_SPARE = 1 << 29
@@ -166,7 +172,7 @@ class Device(ABC):
         self._spare: list[Memory] = []
 
     @abstractmethod
-    def build(self, item: Function) -> Kernel:
+    def build(self, code: Code) -> Kernel:
         """A kernel from `item(arguments, index)`, which has been through `passes.optimise`."""
 
     @abstractmethod

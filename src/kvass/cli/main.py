@@ -6,7 +6,7 @@ from typing import ParamSpec
 
 import typer
 
-from kvass.cli import build, demo, devices, packs, run, scripts
+from kvass.cli import build, demo, devices, packs, run, scripts, storage
 from kvass.errors import Error
 
 P = ParamSpec("P")
@@ -36,6 +36,8 @@ _COMMANDS: list[Callable[..., None]] = [
     scripts.check,
     scripts.help,
     build.build,
+    storage.inspect,
+    storage.cache,
     packs.pack,
     packs.unpack,
     demo.demo,

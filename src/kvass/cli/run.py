@@ -185,7 +185,7 @@ def _run_once(request: _Request) -> bool:
 
 def _write_steps(job: Job, path: Path) -> None:
     from kvass.fl import steps
-    from kvass.fl.files.writing import replacing
+    from kvass.store.writing import replacing
 
     html, error = steps.page(job)
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -44,6 +44,19 @@ NO_FAILURE = (1 << 31) - 1
 """Item indexes stay below this, because every device has 32-bit atomics."""
 
 
+class Stamp:
+    """Says which items have used a place: zero, a read, several reads or a write, lowest last."""
+
+    field = Field(Layout("stamp", size=4), "stamp", I32, offset=0, external=True, volatile=True)
+    SEVERAL_READERS = -(1 << 30)
+    """Item `i` reads with `-1 - i`, and writes with that plus this."""
+    MOST_ITEMS = (1 << 30) - 2
+
+    @classmethod
+    def item(cls, stamp: int) -> int:
+        return (-1 - stamp) % -cls.SEVERAL_READERS
+
+
 class Launch:
     """The record that describes one run of a kernel. Its trace follows it in memory."""
 
@@ -62,6 +75,9 @@ class Launch:
     serials_used = fixed_field(layout, "serials_used", I32, volatile=True)
     """Negated, in units of `SERIAL_UNIT`."""
     trace_length = fixed_field(layout, "trace_length", I32, volatile=True)
+    shift = fixed_field(layout, "shift", I64)
+    item_offset = fixed_field(layout, "item_offset", I64)
+    """These two serve a kernel that `passes.relocate` has been over."""
     # The rest serve programs whose items write to objects that they share.
     first_item = fixed_field(layout, "first_item", I32)
     """Those run in waves, and within a wave the items are numbered from zero."""

@@ -23,9 +23,11 @@ class Attempts(ABC):
     program: Program
     image: Image
 
-    def __init__(self) -> None:
-        self._unfit: list[Program] = []
-        self._just_compiled = False
+    unfit: list[Program]
+    """Those that this call has tried in vain."""
+    setback: Exception | None
+    """What was wrong with the last of them."""
+    _just_compiled = False
 
     @abstractmethod
     def attempt(self, request: Request, inquiry: Inquiry | None) -> Any:
@@ -36,42 +38,44 @@ class Attempts(ABC):
         """The next attempt needs a new one."""
 
     def choose_program(self, kernels: Sequence[Examples], *, resident: bool) -> Program:
-        found = self.family.find(self._unfit)
+        found = self.family.find(self.unfit) or self.family.recall(kernels, resident=resident)
         self._just_compiled = found is None
         return found or self.family.compile(kernels, resident=resident)
 
     def call(self, request: Request) -> Any:
-        self._unfit, self._just_compiled, inquiry = [], False, None
+        self.unfit, self.setback, self._just_compiled, inquiry = [], None, False, None
         while True:
             try:
                 return self.attempt(request, inquiry)
             except ItemFailed as failure:
                 inquiry = failure.inquiry
                 continue
-            except Mismatch:
+            except Mismatch as setback:
                 if self._just_compiled and self.program.is_from_sample:
                     self.family.lessons.scans_everything = True
                 elif self._just_compiled:
                     raise Error("the arguments changed while the call was being compiled") from None
-                self._unfit.append(self.program)
+                self._set_aside(setback)
             except HeapFull as full:
                 self.family.sizing.grow_heap(self.image.memory, full.at_least)
             except ArenaFull:
                 self.family.sizing.grow_arena()
-            except TooWide:
-                self.family.lessons.wide_integers = True
+            except (TooWide, Relearn) as setback:
+                self.family.lessons.wide_integers |= isinstance(setback, TooWide)
                 self.family.discard(self.program)
-            except Relearn:
-                self.family.discard(self.program)
+                self._set_aside(setback)
             inquiry = None
             self.abandon_heap()
+
+    def _set_aside(self, setback: Exception) -> None:
+        self.unfit.append(self.program)
+        self.setback = setback.with_traceback(None)
 
 
 class PlainCall(Attempts):
     """Outside `resident`: everything is copied in for each attempt, and back if that succeeds."""
 
     def __init__(self, device: Device, request: Request) -> None:
-        super().__init__()
         self.family = family_for(device, request.key)
 
     def abandon_heap(self) -> None:
@@ -101,4 +105,7 @@ class PlainCall(Attempts):
         if launch.entry.writes_arrays:
             launch.image.share_overlapping_arrays()
         launch.launch(roots, columns, self.family.lessons, 0, inquiry)
+        return self.finish(launch)
+
+    def finish(self, launch: run.Run) -> Any:
         return launch.finish()

@@ -87,6 +87,10 @@ def choose_device(device: DeviceName, arguments: Iterable[Any]) -> Device:
         if block := current():
             return block.device
         device = os.environ.get("KVASS_DEVICE") or home_of(arguments)
+    elif type(device).__module__.startswith("distributed."):
+        from kvass.cluster.device import cluster_of
+
+        return cluster_of(device)
     return backends.resolve(device)
 
 

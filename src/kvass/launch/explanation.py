@@ -70,7 +70,7 @@ def explain(
         entry.types.functions,
         entry.kernel.strategy(),
         _checks(program, entry),
-        ir.show(entry.item),
+        ir.show(entry.code.entries[0]),
         code,
     )
 
@@ -86,7 +86,7 @@ def _checks(program: Program, entry: Entry) -> list[str]:
 
     def visit(function: ir.Function, caller: ir.Trace) -> None:
         for op in ir.walk(function.body):
-            place = (caller + op.trace)[-1:]
+            place = (caller + program.relocate(op.trace))[-1:]
             if op.code == "call" and (op.attr, place) not in visited:
                 visited.add((op.attr, place))
                 visit(op.attr, place)
@@ -95,7 +95,7 @@ def _checks(program: Program, entry: Entry) -> list[str]:
                 if kind := failure.name if failure else _BUILT_IN_CHECKS.get(op.attr):
                     kinds[place[0]].add(kind)
 
-    visit(entry.item, ())
+    visit(entry.code.entries[0], ())
     ordered = sorted(kinds.items(), key=lambda pair: (pair[0].file, pair[0].line))
     return [
         f"{at.file}:{at.line} in {at.function}: {', '.join(sorted(names))}" for at, names in ordered

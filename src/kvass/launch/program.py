@@ -1,29 +1,21 @@
-"""Compiles the calls that share a heap into their kernels and one copier."""
+"""The calls that share a heap, compiled: their kernels, one copier, and the guards on them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from kvass import ir, passes
-from kvass.backends import base
-from kvass.backends.cpu.jit import NativeCode
-from kvass.heap.copier import Copier, holds_places
+from kvass import backends, ir
+from kvass.backends.base import Device, Kernel
+from kvass.backends.code import Code
+from kvass.backends.cpu.host_code import HostCode
 from kvass.heap.image import CopierEntry
 from kvass.heap.snapshot import Names
-from kvass.interpreter import compiling
-from kvass.launch.sharing import Sharing
-from kvass.live import host
-from kvass.live.host import is_method_like
-from kvass.live.lessons import Lessons
-from kvass.live.protocol import Signature
-from kvass.python import kernel
-from kvass.python.refusal import Restart
-from kvass.python.shapes import Shape
-from kvass.python.types import UNSET
-from kvass.python.world import World, reachable
+from kvass.live.getters import Guard
+from kvass.live.lessons import Line
+from kvass.live.protocol import Failure, Signature
 
 _WORTH_OPTIMISING_COPIER = 200_000
 
@@ -42,165 +34,99 @@ class Types(NamedTuple):
     functions: list[str]
 
 
+class Sharing(NamedTuple):
+    """About a kernel whose items write to objects that they share."""
+
+    grain: int
+    """How many bytes of the heap one stamp stands for."""
+    candidates: dict[Line, Line]
+    """For each line of an update, its first."""
+    waiting: set[Line]
+    only_logs_last: bool
+    """Whether the room that a wave's items have taken is free again after the replay."""
+
+
+@dataclass(eq=False)
 class Entry:
     """One kernel, and what a launch needs to know about it. It holds none of the user's data."""
 
-    def __init__(self, index: int, source: kernel.Kernel, device: base.Device) -> None:
-        specs = [spec for spec, _ in reachable(source.specs)]
-        self.index, self.device, self.item = index, device, source.spec.function
-        self.signature = source.signature
-        self.results_layout = source.results.layout
-        self.writes_arrays = source.writes_arrays
-        self.writes = bool(source.writes) or self.writes_arrays
-        self.own_classes = {
-            write.shape.python_class for write in source.writes if write.through_item
-        }
-        self.printed_layout = source.printed.layout if source.world.prints else None
-        returns_places = source.signature.out is None and holds_places(source.result_type)
-        self.returns_places = returns_places or self.printed_layout is not None
-        self.relinks = any(holds_places(cell.type) for cell in source.written_cells())
-        """Whether an item may leave a new reference in a host object."""
-        self.sharing: Sharing | None = None
-        self.needs_owners = source.reach.needs_owners
-        users = [spec for spec in specs if spec.source and not spec.source.is_library]
-        self.types = Types(
-            list(map(str, source.item_types)),
-            str(source.result_type),
-            [
-                f"{s.function.name}({', '.join(map(str, s.params[1:]))}) -> {s.result.type}"
-                for s in users
-            ],
-        )
+    index: int
+    signature: Signature
+    types: Types
+    result_size: int
+    printed_size: int | None
+    writes: bool
+    writes_arrays: bool
+    own_classes: set[type]
+    """Those of the items that write to themselves with no check."""
+    returns_places: bool
+    relinks: bool
+    """Whether an item may leave a new reference in a host object."""
+    needs_owners: bool
+    sharing: Sharing | None
+    program: "Program" = field(init=False)
+    _kernels: dict[Device, Kernel] = field(init=False, default_factory=dict)
+
+    @property
+    def code(self) -> Code:
+        return self.program.code[f"item{self.index}"]
 
     @cached_property
-    def kernel(self) -> base.Kernel:
-        with compiling():
-            return self.device.build(self.item)
+    def kernel(self) -> Kernel:
+        return self.kernel_on(self.program.device)
+
+    def kernel_on(self, device: Device) -> Kernel:
+        if device not in self._kernels:
+            self._kernels.setdefault(device, device.build(self.code))
+        return self._kernels[device]
+
+    @cached_property
+    def replay(self) -> Kernel:
+        """The updates that have waited. They are one long thread, so the host runs them."""
+        return backends.resolve("cpu").build(self.program.code[f"replay{self.index}"])
 
 
-class _HostCode:
-    """Made in a hurry at first, and made again with care once it has enough to do."""
-
-    def __init__(self, entries: list[ir.Function]) -> None:
-        self.entries = entries
-        self._builds: dict[int, tuple[NativeCode, dict[str, CopierEntry]]] = {}
-
-    def at_level(self, level: int) -> dict[str, CopierEntry]:
-        if level not in self._builds:
-            with compiling():
-                entries, sites = passes.lower_host_code(self.entries)
-                code = NativeCode(entries, level=level)
-            functions = {
-                each.name: (code.function(each, holds_gil=True), sites) for each in entries
-            }
-            self._builds.setdefault(level, (code, functions))
-        return self._builds[level][1]
-
-
+@dataclass(eq=False)
 class Program:
-    def __init__(
-        self, device: base.Device, lessons: Lessons, kernels: Sequence[Examples], *, resident: bool
-    ) -> None:
-        self.device = device
-        with compiling():
-            world, copier = _infer(device, lessons, kernels, resident)
-            copier.mark_lasting()
-            self.entries = [
-                Entry(index, source, device) for index, source in enumerate(copier.kernels)
-            ]
-            items = [spec for source in copier.kernels for spec in source.specs]
-            passes.optimise(
-                world.finish([*items, *copier.common, *copier.rare]), wide=lessons.wide_integers
-            )
-            if lessons.sharing:
-                for entry, source in zip(self.entries, copier.kernels, strict=True):
-                    entry.sharing = Sharing(source)
-                    entry.item = entry.sharing.item
+    """Nothing in it depends on the device, apart from the binaries."""
+
+    device: Device
+    code: dict[str, Code]
+    """Each kernel's, and the copier's in a "common" and a "rare" part."""
+    guards: list[Guard]
+    entries: list[Entry]
+    common_entries: tuple[str, ...]
+    getters: list[Callable[[], Any]]
+    constants: tuple[Any, ...]
+    failures: dict[int, Failure]
+    origins: list[ir.Trace]
+    reads: Names
+    written_names: Names
+    inline_classes: dict[type, tuple[str, ...]]
+    is_from_sample: bool
+    is_wide: bool
+    uses_random: bool
+    tracks_owners: bool
+
+    def __post_init__(self) -> None:
+        for entry in self.entries:
+            entry.program = self
         self.copied = 0
         """How many objects the copier has met, or is about to."""
-        self.is_from_sample = world.observer.has_sampled
         self.relinks = any(entry.relinks for entry in self.entries)
-        self.origins = list(world.origins)
-        self.uses_random = world.uses_random
-        self.is_wide = lessons.wide_integers
-        self.tracks_owners = bool(world.tracks_owners)
-        self.constants = tuple(copier.constants.objects)
-        self.guards = list(world.captures.guards.values())
-        self.getters = list(world.captures.getters.values())
-        self.failures = dict(world.failures.values())
-        self.inline_classes = world.observer.inline_classes()
-        self.read_names, self.written_names = _names(world, copier.host_shapes(), device)
-        groups = [
-            _HostCode([spec.function for spec in group]) for group in (copier.common, copier.rare)
-        ]
-        self._groups = {entry.name: group for group in groups for entry in group.entries}
+        self.read_names = dict(self.reads)
+        if not self.device.shares_host_memory:
+            self.read_names[np.ndarray] = {"contents"}
+        self.copier = {part: HostCode(self.code[part]) for part in ("common", "rare")}
+        self.relocate: Callable[[ir.Trace], ir.Trace] = lambda trace: trace
+        """From the lines that the code was compiled from, to where they are now."""
 
     def entry(self, name: str) -> CopierEntry:
-        return self._groups[name].at_level(1 if self.copied > _WORTH_OPTIMISING_COPIER else 0)[name]
+        part = self.copier["common" if name in self.common_entries else "rare"]
+        return part.function(name, is_busy=self.copied > _WORTH_OPTIMISING_COPIER)
 
     def broken_guards(self) -> list[Any]:
         return [guard.key for guard in self.guards if not guard.holds()]
 
     def roots(self, function: Any) -> tuple[Any, ...]:
         return (function, *(get() for get in self.getters))
-
-
-def _infer(
-    device: base.Device, lessons: Lessons, kernels: Sequence[Examples], resident: bool
-) -> tuple[World, Copier]:
-    while True:
-        try:
-            return _try_to_infer(World(lessons), device, kernels, resident)
-        except Restart:
-            continue
-
-
-def _try_to_infer(
-    world: World, device: base.Device, kernels: Sequence[Examples], resident: bool
-) -> tuple[World, Copier]:
-    sources = [
-        kernel.Kernel(world, index, examples.signature) for index, examples in enumerate(kernels)
-    ]
-    for source, examples in zip(sources, kernels, strict=True):
-        for call in examples.calls:
-            source.observe(*call)
-    copier = Copier(world, sources, resident=resident)
-    items = [spec for source in sources for spec in source.specs]
-    # The copier follows from the types, but it runs library code and so may add to them.
-    while True:
-        world.settle(items)
-        adds_checks = [source.review_writes() for source in sources]
-        if not any(adds_checks) and not copier.settle():
-            break
-    copier.require_self_contained()
-    return world, copier
-
-
-def _data_names(shape: Shape) -> list[str]:
-    """Not methods, whose cells only say that no instance hides them."""
-    return [
-        name
-        for name, cell in shape.cells.items()
-        if cell.type != UNSET or not is_method_like(host.find_attribute(shape.cls.__mro__, name))
-    ]
-
-
-def _names(world: World, shapes: list[Shape], device: base.Device) -> tuple[Names, Names]:
-    """The attributes of host objects that the program reads, and those that it writes."""
-    read: dict[Any, set[str]] = {list: {"contents"}} | {
-        cls: set(names) for cls, names in world.observer.inline_classes().items()
-    }
-    written: dict[Any, set[str]] = {}
-    for shape in shapes:
-        kind = shape.code or shape.python_class
-        if kind not in (tuple, frozenset, bytes):
-            read.setdefault(kind, set()).update(
-                ["contents"] if host.is_library(shape.cls) else _data_names(shape)
-            )
-        if shape.written:
-            written.setdefault(kind, set()).update(shape.written)
-    if world.writes_arrays or not device.shares_host_memory:
-        read[np.ndarray] = {"contents"}
-    if world.writes_arrays:
-        written[np.ndarray] = {"contents"}
-    return read, written

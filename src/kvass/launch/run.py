@@ -88,8 +88,7 @@ class Run:
         launch = LaunchRecord(image.reserve(LaunchRecord.SIZE))
         uploaded = image.top
         self.results, self.fills_out = self._place_results()
-        layout = self.entry.printed_layout
-        self.printed = image.reserve(self.request.count * (layout.size or 0) if layout else 0)
+        self.printed = image.reserve(self.request.count * (self.entry.printed_size or 0))
         waves = Waves(self, launch, arguments) if self.entry.sharing else None
         self.lasting = image.reserve(0)
         self.roots = arguments[Arguments.roots] = roots
@@ -139,8 +138,7 @@ class Run:
         """Straight into `out`, if the device can see it and no item can."""
         out, row = self.request.out, self.entry.signature.out
         if out is None or row is None:
-            size = self.entry.results_layout.size or 0
-            return self.image.reserve(self.request.result_count * size), False
+            return self.image.reserve(self.request.result_count * self.entry.result_size), False
         if self.program.device.shares_host_memory and out.flags.c_contiguous:
             if not self.image.spans().overlapping(out).any():
                 return out.ctypes.data, True
@@ -153,7 +151,7 @@ class Run:
         if failures.learn(lessons, reason, is_wide=self.program.is_wide):
             return Relearn()
         error, origin = self._exception(reason)
-        return with_trace(error, failures.ending_at(trace_of(sites), origin))
+        return with_trace(error, self.program.relocate(failures.ending_at(trace_of(sites), origin)))
 
     def _exception(self, reason: Any) -> tuple[BaseException, ir.Trace]:
         """The exception, and where it began if it has been caught on its way."""
@@ -183,7 +181,7 @@ class Run:
                 )
             printed = (
                 image.make_list("printed", entry.index, self.printed, request.count)
-                if entry.printed_layout
+                if entry.printed_size
                 else []
             )
             image.write_back(self.start.entries if entry.writes else first_new)

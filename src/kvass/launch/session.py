@@ -57,7 +57,6 @@ class _Uses:
 
 class Session(Attempts):
     def __init__(self, device: Device) -> None:
-        super().__init__()
         self.device = device
         self.roots: list[Any] = []
         self.anchors: dict[int, Any] = {}

@@ -12,6 +12,10 @@ class ArenaFull(Exception):
 class Relearn(Exception):
     """The program assumed too much. Its lessons have been corrected."""
 
+    def __init__(self, otherwise: BaseException | None = None) -> None:
+        self.otherwise = otherwise
+        """What to raise if it cannot be compiled again."""
+
 
 class Clash(NamedTuple):
     """One side of a race."""

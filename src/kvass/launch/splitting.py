@@ -50,7 +50,7 @@ class _PieceCall(PlainCall):
         if (
             entry.writes
             or entry.sharing
-            or entry.printed_layout
+            or entry.printed_size
             or launch.program.uses_random
             or image.top - image.memory.start > self.most_bytes
             or (self.out is not None and image.spans().overlapping(self.out).any())
@@ -71,7 +71,7 @@ def call(devices: Sequence[Device], request: Request) -> Any:
     lanes, pieces, most_bytes = list(devices), -(-size // (room // 8)), room
     if len(devices) > 1:
         pieces = max(pieces, _PIECES_PER_DEVICE * len(devices))
-    elif devices[0].shares_host_memory or size < min(_WORTH_OVERLAPPING, room // 2):
+    elif not devices[0].has_a_bus or size < min(_WORTH_OVERLAPPING, room // 2):
         return PlainCall(devices[0], request).call(request)
     else:  # while one piece runs, the next are copied in and the last is copied out
         lanes, pieces = lanes * _PIECES_IN_FLIGHT, max(pieces, size // _PIECE_BYTES)

@@ -13,12 +13,11 @@ import numpy as np
 from kvass.backends.base import Kernel, LaunchRecord, Record
 from kvass.errors import Error, RaceError
 from kvass.ir import Launch, Reason, Trace
-from kvass.ir.runtime import LASTING_CHUNK, NO_FAILURE, SERIAL_UNIT
+from kvass.ir.runtime import LASTING_CHUNK, NO_FAILURE, SERIAL_UNIT, Stamp
 from kvass.launch.setbacks import Clash, Inquiry, ItemFailed, Relearn
 from kvass.launch.tracebacks import trace_of, with_trace
 from kvass.live.lessons import Lessons, Line
 from kvass.live.protocol import CANNOT_WAIT, Arguments
-from kvass.passes import races
 
 if TYPE_CHECKING:
     from kvass.launch.run import Run
@@ -39,8 +38,8 @@ class Waves:
         self.owner, self.launch, self.arguments = run, launch, arguments
         self.sharing, self.memory = run.entry.sharing, run.memory
         self.count = run.request.result_count
-        if self.count > races.MOST_ITEMS:
-            raise Error(f"at most {races.MOST_ITEMS:,} items can write to objects that they share")
+        if self.count > Stamp.MOST_ITEMS:
+            raise Error(f"at most {Stamp.MOST_ITEMS:,} items can write to objects that they share")
         self.stamps_size = 4 * -(-(arguments.place - self.memory.start) // self.sharing.grain)
         self.heads = run.image.reserve(8 * min(self.count, _LARGEST_WAVE))
         self.stamps = run.image.reserve(self.stamps_size)
@@ -104,13 +103,15 @@ class Waves:
             return
         memory.download(memory.start, self.owner.end)
         self.arguments[Arguments.wave_size] = count
-        has_failed = self._launch(self.sharing.replay, self.count, 1, is_alone=bool(self.inquiry))
+        has_failed = self._launch(
+            self.owner.entry.replay, self.count, 1, is_alone=bool(self.inquiry)
+        )
         memory.upload(memory.start, self.owner.end)
         if has_failed and not self.inquiry:
             raise ItemFailed(Inquiry(self.count))
         if has_failed:
             memory.upload(memory.end, memory.end + memory.arena_size)
-            raise self._diagnosis(self.sharing.replay)
+            raise self._diagnosis(self.owner.entry.replay)
 
     def _diagnosis(self, kernel: Kernel) -> BaseException:
         """Raises whatever outranks an item's own exception, and returns that otherwise."""
@@ -135,27 +136,33 @@ class Waves:
         return [line for line in lines if line]
 
     def _settle(self, earlier: Clash, later: Clash) -> NoReturn:
-        choices, sides = self.lessons.sharing, (earlier, later)
+        choices, sides = self.lessons.sharing, [earlier, later]
         assert choices
-        replayed = [side for side in sides if races.item_of(side.stamp) == self.count]
-        if replayed:
+        relocate = self.owner.program.relocate
+        shown = [side._replace(trace=relocate(side.trace)) for side in (later, earlier)]
+        actions = " what ".join(map(self._describe, shown))
+        remedy = "Return the value instead, and combine the results afterwards."
+        error = with_trace(RaceError(f"{actions}. {remedy}"), shown[0].trace)
+        if replayed := [side for side in sides if Stamp.item(side.stamp) == self.count]:
             if choices.guesses and not choices.waiting.issuperset(self._updates(replayed[0].trace)):
                 choices.guesses = False
-                raise Relearn
+                raise Relearn(error)
         else:
             lines = {line for side in sides for line in self._updates(side.trace)[-1:]}
             if untried := lines - choices.waiting - choices.immediate - self.sharing.waiting:
                 choices.waiting |= untried
-                raise Relearn
-        actions = " what ".join(map(self._describe, reversed(sides)))
-        remedy = "Return the value instead, and combine the results afterwards."
-        raise with_trace(RaceError(f"{actions}. {remedy}"), later.trace)
+                raise Relearn(error)
+        raise error
 
     def _describe(self, side: Clash) -> str:
-        index = races.item_of(side.stamp)
+        index = Stamp.item(side.stamp)
         who = f"item {index * self.owner.request.block_size}" if index < self.count else "an item"
         verb = (
-            "updates" if index == self.count else "writes" if races.writes(side.stamp) else "reads"
+            "updates"
+            if index == self.count
+            else "writes"
+            if side.stamp < Stamp.SEVERAL_READERS
+            else "reads"
         )
         where = "".join(f" (line {at.line} of {at.file})" for at in side.trace[-1:])
         return f"{who}{where} {verb}"

@@ -125,7 +125,7 @@ NAMES = "<names>"
 
 
 @functools.cache
-def _listing(names: tuple[str, ...]) -> type:
+def listing(names: tuple[str, ...]) -> type:
     return type("Listing", (), {"names": names})  # a class, since those are known by identity
 
 
@@ -140,7 +140,7 @@ def own_attribute(name: str, instance: Any) -> Any:
     """What the instance holds under `name`. A method of its class does not count."""
     inherited = find_attribute(type(instance).__mro__, name)
     if name == NAMES:
-        return _listing((*slot_names(type(instance)), *getattr(instance, "__dict__", ())))
+        return listing((*slot_names(type(instance)), *getattr(instance, "__dict__", ())))
     if isinstance(inherited, functools.cached_property):
         return vars(instance).get(name, MISSING)
     try:

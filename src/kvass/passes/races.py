@@ -16,7 +16,6 @@ from kvass.ir import (
     Field,
     Function,
     Launch,
-    Layout,
     Op,
     Reason,
     Rewriter,
@@ -28,18 +27,9 @@ from kvass.ir import (
     reachable,
     reachable_ops,
 )
+from kvass.ir.runtime import Stamp
 
-STAMP = Field(Layout("stamp", size=4), "stamp", I32, offset=0, external=True, volatile=True)
-_SEVERAL_READERS = -(1 << 30)
-MOST_ITEMS = (1 << 30) - 2
-
-
-def item_of(stamp: int) -> int:
-    return (-1 - stamp) % -_SEVERAL_READERS
-
-
-def writes(stamp: int) -> bool:
-    return stamp < _SEVERAL_READERS
+STAMP = Stamp.field
 
 
 def stored_fields(entry: Function) -> set[Field]:
@@ -80,11 +70,11 @@ class _Watcher(Rewriter):
             read = b.sub(
                 constant(I32, -1), b.add(b.get(Worker.item), b.load(Launch.first_item, launch))
             )
-            written, found = b.add(read, _SEVERAL_READERS), b.load(STAMP, slot)
+            written, found = b.add(read, Stamp.SEVERAL_READERS), b.load(STAMP, slot)
             mine = written if writes else read
             b.jump_if(b.or_(b.eq(found, written), b.eq(found, mine)), done)
             if not writes:
-                b.jump_if(b.eq(found, _SEVERAL_READERS), done)
+                b.jump_if(b.eq(found, Stamp.SEVERAL_READERS), done)
             if self.claim:
                 b.call(self.claim, slot, read, constant(BOOL, writes))
             else:
@@ -93,12 +83,14 @@ class _Watcher(Rewriter):
                     b.not_(b.or_(is_new, b.eq(found, read))) if writes else _is_write(b, found)
                 )
                 _fail_if(b, clashes, slot, mine)
-                b.store(STAMP, slot, mine if writes else b.select(is_new, mine, _SEVERAL_READERS))
+                b.store(
+                    STAMP, slot, mine if writes else b.select(is_new, mine, Stamp.SEVERAL_READERS)
+                )
             b.jump(done)
 
 
 def _is_write(b: Builder, stamp: Value) -> Value:
-    return b.lt(stamp, _SEVERAL_READERS)
+    return b.lt(stamp, Stamp.SEVERAL_READERS)
 
 
 def _fail_if(b: Builder, clashes: Value, slot: Value, claimed: Value) -> None:
@@ -113,11 +105,11 @@ def _define_claim() -> Function:
     function, b = define("claim", (REF, I32, BOOL), ())
     function.cold = True
     slot, read, writes = function.params
-    mine = b.select(writes, b.add(read, _SEVERAL_READERS), read)
+    mine = b.select(writes, b.add(read, Stamp.SEVERAL_READERS), read)
     (found,) = b.emit("atomic_min", (I32,), (slot, mine), STAMP)
     b.jump_if(b.or_(b.eq(found, 0), b.eq(found, read)), function.exit)
     _fail_if(b, b.or_(writes, _is_write(b, found)), slot, mine)
-    (found,) = b.emit("atomic_min", (I32,), (slot, constant(I32, _SEVERAL_READERS)), STAMP)
+    (found,) = b.emit("atomic_min", (I32,), (slot, constant(I32, Stamp.SEVERAL_READERS)), STAMP)
     _fail_if(b, _is_write(b, found), slot, mine)
     b.jump(function.exit)
     return function

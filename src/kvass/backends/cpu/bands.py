@@ -4,18 +4,18 @@ import ctypes
 from contextvars import ContextVar
 
 from kvass.backends.base import Kernel, LaunchRecord, Memory
+from kvass.backends.code import Code
 from kvass.backends.cpu import threads
 from kvass.backends.cpu.crew import MOST_ITEMS, crew
 from kvass.backends.cpu.tuning import Variant
-from kvass.ir import Function
 
 SHARES_CORES = ContextVar("shares_cores", default=True)
 """False in a thread whose neighbours keep the other cores busy, where helpers would only wait."""
 
 
 class BandKernel(Kernel):
-    def __init__(self, item: Function, *, is_draft: bool) -> None:
-        self.variant = Variant(item, 1, is_draft=is_draft)
+    def __init__(self, code: Code, *, is_draft: bool) -> None:
+        self.variant = Variant(code, 1, is_draft=is_draft)
         self.sites = self.variant.sites
         self._address = ctypes.cast(self.variant.run, ctypes.c_void_p).value or 0  # type: ignore[arg-type]
 
@@ -33,4 +33,4 @@ class BandKernel(Kernel):
         return f"Bands run on {threads.COUNT} cores."
 
     def source(self) -> str:
-        return self.variant.code.text
+        return self.variant.text()

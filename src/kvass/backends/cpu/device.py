@@ -4,9 +4,9 @@ import llvmlite.binding as llvm
 import numpy as np
 
 from kvass.backends.base import Device, DeviceInfo, Kernel, Memory
+from kvass.backends.code import Code
 from kvass.backends.cpu import threads
 from kvass.backends.cpu.kernel import CpuKernel
-from kvass.ir import Function
 
 _MAX_SCRATCH = 4 << 30
 
@@ -54,8 +54,8 @@ class CpuDevice(Device):
             driver_version="LLVM " + ".".join(map(str, llvm.llvm_version_info)),
         )
 
-    def build(self, item: Function) -> Kernel:
-        return CpuKernel(item)
+    def build(self, code: Code) -> Kernel:
+        return CpuKernel(code)
 
     def _allocate(self, capacity: int, arena_size: int) -> Memory:
         return CpuMemory(capacity, arena_size)

@@ -1,14 +1,14 @@
-"""Turns lowered IR into machine code in this process."""
+"""Loads machine code into this process."""
 
 import ctypes
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable
 from functools import cache
 
 import llvmlite.binding as llvm
 
-from kvass.backends.cpu.emitter import emit
-from kvass.backends.cpu.mathlib import host_features
-from kvass.ir import Function
+from kvass.backends.code import Binary
+from kvass.backends.cpu import mathlib
 
 
 @cache
@@ -18,16 +18,31 @@ def _target() -> llvm.Target:
     return llvm.Target.from_triple(llvm.get_process_triple())
 
 
-def _machine(level: int) -> llvm.TargetMachine:
-    features = [f"{'+' if present else '-'}{name}" for name, present in host_features().items()]
-    if host_features().get("avx2"):
+@cache
+def _features() -> str:
+    features = [f"{'+' if has else '-'}{name}" for name, has in mathlib.host_features().items()]
+    if mathlib.host_features().get("avx2"):
         features.append("+fast-gather")  # else a masked gather becomes a branch for each lane
+    return ",".join(sorted(features))
+
+
+@cache
+def fingerprint() -> str:
+    """Machine code runs wherever this is the same. The C library decides the maths routines."""
+    is_glibc = "CS_GNU_LIBC_VERSION" in getattr(os, "confstr_names", ())
+    library = os.confstr("CS_GNU_LIBC_VERSION") if is_glibc else None
+    processor = llvm.get_process_triple(), llvm.get_host_cpu_name(), _features()
+    return f"{'; '.join(processor)}; LLVM {llvm.llvm_version_info}; {library}"
+
+
+def _machine(level: int) -> llvm.TargetMachine:
     return _target().create_target_machine(
-        llvm.get_host_cpu_name(), ",".join(features), opt=level, jit=True
+        llvm.get_host_cpu_name(), _features(), opt=level, jit=True
     )
 
 
-def _object_code(text: str, level: int) -> bytes:
+def object_code(text: str, level: int) -> bytes:
+    """At `level` 0 the code is several times slower to run, and ten times quicker to make."""
     machine = _machine(level)
     # A context must outlive its module, which the garbage collector would not see to.
     with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
@@ -40,25 +55,26 @@ def _object_code(text: str, level: int) -> bytes:
         return bytes(machine.emit_object(module))
 
 
-def load_module(text: str, *, level: int) -> llvm.ExecutionEngine:
-    code = _object_code(text, level)
+def _engine(code: bytes) -> llvm.ExecutionEngine:
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine(0))
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
     return engine
 
 
+def load_module(text: str, *, level: int) -> llvm.ExecutionEngine:
+    return _engine(object_code(text, level))
+
+
 class NativeCode:
-    """Owns the machine code, so it must outlive the functions that it hands out.
+    """Owns the machine code, so it must outlive the functions that it hands out."""
 
-    At `level` 0 the code is several times slower to run, and ten times quicker to make.
-    """
+    def __init__(self, binary: Binary) -> None:
+        for name, arity in binary.facts["maths"]:
+            mathlib.routine(name, arity)
+        self._engine, self._arities = _engine(binary.code), binary.facts["arities"]
 
-    def __init__(self, entries: Sequence[Function], *, level: int) -> None:
-        self.text = emit(entries)
-        self._engine = load_module(self.text, level=level)
-
-    def function(self, entry: Function, *, holds_gil: bool) -> Callable[..., None]:
+    def function(self, name: str, *, holds_gil: bool) -> Callable[..., None]:
         prototype = ctypes.PYFUNCTYPE if holds_gil else ctypes.CFUNCTYPE
-        address = self._engine.get_function_address(entry.name)
-        return prototype(None, *[ctypes.c_int64] * len(entry.params))(address)
+        address = self._engine.get_function_address(name)
+        return prototype(None, *[ctypes.c_int64] * self._arities[name])(address)

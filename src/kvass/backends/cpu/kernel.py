@@ -6,9 +6,10 @@ from functools import partial
 from time import perf_counter
 
 from kvass.backends.base import Kernel, LaunchRecord, Memory
+from kvass.backends.code import Code
 from kvass.backends.cpu import threads
 from kvass.backends.cpu.tuning import Tuner, Variant
-from kvass.ir import Function, Launch
+from kvass.ir import Launch
 from kvass.ir.runtime import NO_FAILURE
 
 _WORTH_THREADS = 100e-6
@@ -17,8 +18,8 @@ _CHUNK_SECONDS = 1e-3 * max(1, threads.COUNT / 16)
 
 
 class CpuKernel(Kernel):
-    def __init__(self, item: Function) -> None:
-        self.tuner = Tuner(item)
+    def __init__(self, code: Code) -> None:
+        self.tuner = Tuner(code)
         self.sites = self.tuner.draft.sites
 
     def run(self, memory: Memory, launch: LaunchRecord, count: int) -> None:
@@ -46,12 +47,15 @@ class CpuKernel(Kernel):
             wait([future for future in futures if not future.cancel()])
             raise
 
+    def build_everything(self) -> None:
+        self.tuner.upgrade()
+
     def strategy(self) -> str:
         return f"Items run on {threads.COUNT} cores, in chunks. {self.tuner.verdict()}"
 
     def source(self) -> str:
         tuner = self.tuner
-        return (tuner.forced() or (tuner.lanes_win and tuner.lanes) or tuner.scalar).code.text
+        return (tuner.forced() or (tuner.lanes_win and tuner.lanes) or tuner.scalar).text()
 
 
 class _Job:

@@ -7,14 +7,14 @@ it, optimised scalar code and lanes are both compiled, and timed against each ot
 import os
 import statistics
 import threading
+from collections.abc import Sequence
 
-from kvass import passes
-from kvass.backends.cpu import threads
-from kvass.backends.cpu.jit import NativeCode
+from kvass.backends.code import Binary, Code
+from kvass.backends.cpu import jit, threads
 from kvass.backends.cpu.mathlib import host_features
 from kvass.errors import DeviceError
 from kvass.interpreter import compiling
-from kvass.ir import Function, reachable_ops
+from kvass.ir import Function
 
 _LEAST_EVIDENCE = 0.01
 _WORTH_OPTIMISING = 0.1
@@ -23,17 +23,28 @@ _WIDTHS = (1, 4, 8, 16, 32)
 
 
 class Variant:
-    def __init__(self, item: Function, width: int, *, is_draft: bool = False) -> None:
-        self.width = width
-        entries, self.sites = passes.lower_kernel(
-            item, lanes=width, explains=is_draft, has_stack=True, chunks_at_once=64
-        )
-        self.code = NativeCode(entries, level=0 if is_draft else 2 if width == 1 else 1)
-        self.run = self.code.function(entries[0], holds_gil=False)
-        ops = reachable_ops(entries)
-        self.may_run_long = any(op.code == "cancelled" for op in ops)
+    def __init__(self, code: Code, width: int, *, is_draft: bool = False) -> None:
+        self.code, self.width, self.is_draft = code, width, is_draft
+        binary = self.code.binary(_name(width, is_draft), self._build)
+        self._native, self.sites, self.facts = jit.NativeCode(binary), binary.sites, binary.facts
+        self.run = self._native.function("run", holds_gil=False)
+        self.may_run_long: bool = binary.facts["may_run_long"]
         # No round of calls can need more stack than a slot for every value in the program.
-        self.deepest = threads.STACK_SIZE // (256 + 8 * width * sum(len(op.results) for op in ops))
+        self.deepest: int = threads.STACK_SIZE // (256 + 8 * width * binary.facts["values"])
+
+    def _build(self, entries: Sequence[Function]) -> Binary:
+        from kvass.backends.cpu import building
+
+        return building.kernel(entries[0], self.width, is_draft=self.is_draft)
+
+    def text(self) -> str:
+        from kvass.backends.cpu import building
+
+        return building.kernel_text(self.code.entries[0], self.width, is_draft=self.is_draft)
+
+
+def _name(width: int, is_draft: bool) -> str:
+    return f"{'draft' if is_draft else 'optimised'} in {width} lanes; {jit.fingerprint()}"
 
 
 def forced_width() -> int | None:
@@ -44,10 +55,10 @@ def forced_width() -> int | None:
 
 
 class Tuner:
-    def __init__(self, item: Function) -> None:
-        self.item = item
-        self.may_widen = not any(op.code.startswith("atomic") for op in reachable_ops([item]))
-        self.draft = self.scalar = Variant(item, 1, is_draft=True)
+    def __init__(self, code: Code) -> None:
+        self.code = code
+        self.draft = self.scalar = Variant(code, 1, is_draft=True)
+        self.may_widen = not self.draft.facts["has_atomics"]
         self.lanes: Variant | None = None
         self.lanes_win = False
         self.seconds_per_item: float | None = None
@@ -57,12 +68,14 @@ class Tuner:
         self._seconds_spent = 0.0
         self._speedups: list[float] = []
         self._chunks = self._next_trial = 0
+        if code.shelf.get(_name(self.width() if self.may_widen else 1, is_draft=False)):
+            self.upgrade()
 
     def optimised(self, width: int) -> Variant:
         if width not in self._optimised:
             with compiling():
                 if width not in self._optimised:
-                    self._optimised[width] = Variant(self.item, width)
+                    self._optimised[width] = Variant(self.code, width)
         return self._optimised[width]
 
     def forced(self) -> Variant | None:
@@ -71,7 +84,7 @@ class Tuner:
 
     def width(self) -> int:
         """More lanes than a register holds hide latency, until values spill and builds drag."""
-        size = len(reachable_ops([self.item]))
+        size = self.draft.facts["size"]
         registers = 4 if size < 60 else 2 if size < 3000 else 1
         return min(16, registers * (8 if host_features().get("avx512f") else 4))
 
@@ -82,7 +95,11 @@ class Tuner:
         # One slow chunk may only have been interrupted, so the pace must be that of the last two.
         in_sight = self._seconds_spent + min(earlier, self.seconds_per_item) * items_left
         pays = self._seconds_spent > _LEAST_EVIDENCE and in_sight > _WORTH_OPTIMISING
-        if pays and not forced_width() and self._upgrading.acquire(blocking=False):
+        if pays and not forced_width():
+            self.upgrade()
+
+    def upgrade(self) -> None:
+        if self._upgrading.acquire(blocking=False):
             self.scalar = self.optimised(1)
             self.lanes = self.optimised(self.width()) if self.may_widen else None
 

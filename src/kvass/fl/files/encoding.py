@@ -10,8 +10,8 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from PIL import Image
 
-from kvass.fl.files.writing import replacing
 from kvass.fl.images import ImageError
+from kvass.store.writing import replacing
 
 DTYPES = {8: "uint8", 16: "uint16", 32: "float32"}
 

@@ -18,8 +18,8 @@ from kvass.fl import limits, program
 from kvass.fl.errors import ScriptError
 from kvass.fl.files import encoding, reading
 from kvass.fl.files.flc import writer
-from kvass.fl.files.writing import replacing
 from kvass.fl.language.parser import lacks_main
+from kvass.store.writing import replacing
 
 SUFFIX = ".flres"
 _INFO = "Info.xml"

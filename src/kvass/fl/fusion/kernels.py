@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from kvass import ir
 from kvass.backends.base import Device, Kernel
+from kvass.backends.code import Code
 from kvass.backends.cpu.bands import BandKernel
 from kvass.backends.cpu.mathlib import host_features
 from kvass.fl.fusion import filters, windows
@@ -51,11 +52,13 @@ class Kernels:
         if lanes not in self._built:
             with compiling():
                 if isinstance(self.recipe, Slide):
-                    kernel = self.device.build(windows.slide_item(self.recipe))
+                    kernel = self.device.build(Code.of(windows.slide_item(self.recipe)))
                 elif self.has_bands:
-                    kernel = BandKernel(_band_item(self.recipe, lanes or 1), is_draft=not lanes)
+                    kernel = BandKernel(
+                        Code.of(_band_item(self.recipe, lanes or 1)), is_draft=not lanes
+                    )
                 else:
-                    kernel = self.device.build(_pixel_item(self.recipe))
+                    kernel = self.device.build(Code.of(_pixel_item(self.recipe)))
             self._built.setdefault(lanes, kernel)
         return self._built[lanes]
 

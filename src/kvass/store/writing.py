@@ -1,5 +1,6 @@
 """Replaces a file in one step, so that a failure leaves the old one."""
 
+import os
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -9,8 +10,8 @@ from typing import BinaryIO
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    target = path.resolve()
+def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    target = Path(path).resolve()
     draft = target.with_name(f".kvass-{secrets.token_hex(8)}")
     try:
         with draft.open("w+b") as file:

@@ -1,0 +1,1 @@
+"""Saved modules: compiled programs that run without their source."""

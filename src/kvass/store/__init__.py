@@ -1,0 +1,1 @@
+"""Compiled code on disk: the cache, and saved modules."""
