@@ -70,7 +70,11 @@ def _raw(cx: Context, name: str) -> Value | None:
 def part_of_host_function(cx: Context, function: Value, name: str) -> Value:
     if isinstance(function.type, t.Single):
         live = function.type.object
-        return cx.world.captures.read(cx, (id(live), name), partial(function_part, name, live))
+        get = partial(function_part, name, live)
+        is_fixed = str(live.__globals__.get("__name__")).startswith("kvass.library.")
+        return (is_fixed and captures.constant(get())) or cx.world.captures.read(
+            cx, (id(live), name), get
+        )
     return records.load(cx, function, name)
 
 

@@ -41,7 +41,7 @@ class Writer(ABC):
         """Has the first say on anything but plain data."""
 
     def unwritable(self, live: Any) -> Term:
-        raise Unwritable(f"a {type(live).__name__}")
+        raise Unwritable(f"{live!r:.100}")
 
     def instance(self, live: Any) -> tuple[Any, dict[str, Any]]:
         """For one that `foreign` has made a node of: what to make it from, and its attributes."""
