@@ -25,7 +25,7 @@ def nvrtc(monkeypatch):
         pass
 
     class Offline(Accelerator):
-        title, dialect = "CUDA", CUDA
+        title, dialect, compiler_version = "CUDA", CUDA, compiler.version()
         load = pinned = copy = copy_out = None
 
         def compile(self, source, parameters):

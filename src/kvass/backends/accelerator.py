@@ -51,6 +51,8 @@ class Accelerator(Device):
     title: str
     dialect: Dialect
     compiler_version: str
+    needs_one_barrier = False
+    """Its compiler mistranslates some kernels that have several."""
 
     def __init__(self, info: DeviceInfo) -> None:
         super().__init__()

@@ -11,6 +11,9 @@ from kvass.errors import DeviceError
 if TYPE_CHECKING:
     from kvass.backends.base import Device
 
+BUFFER_ALIGNMENT = 16
+"""Every buffer starts on a multiple of this, so a compiler may join loads of neighbours."""
+
 _DLPACK_HOST = (1, 3)
 _DLPACK_CUDA = (2, 13)
 """DLPack's kinds of device: plain and pinned memory; CUDA's plain and managed memory."""
@@ -45,8 +48,7 @@ class DeviceArray:
 
     @cached_property
     def kind(self) -> ArrayKind:
-        start = self.offset + (self.buffer if isinstance(self.buffer, int) else 0)
-        is_aligned = not any(each % self.dtype.alignment for each in (start, *self.strides))
+        is_aligned = not any(each % self.dtype.alignment for each in (self.offset, *self.strides))
         is_contiguous = self.strides[-1:] == (self.dtype.itemsize,)
         return ArrayKind(self.dtype, len(self.shape), is_contiguous, is_aligned, self.is_writeable)
 

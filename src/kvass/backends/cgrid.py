@@ -2,27 +2,34 @@
 
 from collections.abc import Sequence
 
+from kvass.backends.accelerator import Accelerator
+from kvass.backends.arrays import BUFFER_ALIGNMENT
 from kvass.backends.cfamily import Dialect, Printer, prelude
-from kvass.ir import Field, Op, walk
+from kvass.ir import Field, Op, Value, Variable, walk
 from kvass.ir.grid import Extents, Parameter, Region, Space
 from kvass.passes.grid import LoweredGrid
 from kvass.passes.grid.reports import CLAIM
 
 
 def print_grid(
-    lowered: LoweredGrid, parameters: Sequence[Parameter], group: Extents, dialect: Dialect
+    lowered: LoweredGrid, parameters: Sequence[Parameter], group: Extents, device: Accelerator
 ) -> str:
-    printer = _GridPrinter(lowered, parameters, dialect)
+    dialect, codes = device.dialect, {op.code for op in walk(lowered.function.body)}
+    is_folded = device.needs_one_barrier and {"barrier", "vote"} & codes
+    printer = (_OneBarrierPrinter if is_folded else _GridPrinter)(lowered, parameters, dialect)
     declared = ", ".join(map(printer.parameter, parameters))
-    storage = [
+    setup = [
         "  " + template.format(name=f"{space}_memory", size=size)
         for space, template in dialect.storage.items()
         if (size := lowered.usage.size_of(space))
     ]
-    if "vote" in printer.codes and (preparation := dialect.operations["prepare_votes"]):
-        storage.append(f"  {preparation};")
+    if promise := dialect.operations["promise_alignment"]:
+        names = (printer.parameters[each] for each in parameters if each in lowered.usage.touched)
+        setup += [f"  {promise.format(name, BUFFER_ALIGNMENT)};" for name in names]
+    if "vote" in codes and (preparation := dialect.operations["prepare_votes"]):
+        setup.append(f"  {preparation};")
     head = f"{dialect.grid.format(*group)}({declared}) {{"
-    lines = [*prelude(lowered.function, dialect), head, *storage, *printer.statements(), "}", ""]
+    lines = [*prelude(lowered.function, dialect), head, *setup, *printer.statements(), "}", ""]
     return "\n".join(lines)
 
 
@@ -32,7 +39,7 @@ class _GridPrinter(Printer):
     ) -> None:
         super().__init__(dialect, {lowered.function: "entry"}, lowered.function)
         self.parameters = {each: f"p{index}" for index, each in enumerate(parameters)}
-        self.codes = {op.code for op in walk(lowered.function.body)}
+        self.has_fence = any(op.code == "device_fence" for op in walk(lowered.function.body))
 
     def parameter(self, parameter: Parameter) -> str:
         if parameter.is_buffer:
@@ -49,7 +56,7 @@ class _GridPrinter(Printer):
     def pointer(self, field: Field, record: str, qualifier: str = "") -> str:
         # Some GPUs keep caches that a fence does not empty, and only volatile accesses pass them.
         space, start = self.locate(field)
-        is_shared = "device_fence" in self.codes and space != "private"
+        is_shared = self.has_fence and space != "private"
         is_shared |= start == self.parameters[CLAIM]
         return super().pointer(field, record, "volatile " if is_shared else qualifier)
 
@@ -62,8 +69,9 @@ class _GridPrinter(Printer):
                 vote = self.dialect.operations["vote"]
                 self.line(f"{vote.format(*args, result=self.name(op.results[0]))};")
             case "opaque":
-                self.line(f"volatile {self.declaration(op.results[0])};")
-                self.assign(op.results, args)
+                self.line(f"{self.declaration(op.results[0])};")
+                hidden = f"volatile {self.spell(op.results[0].type)} hidden = {args[0]};"
+                self.line(f"{{ {hidden} {self.name(op.results[0])} = hidden; }}")
             case _:
                 super().statement(op, args)
 
@@ -73,3 +81,43 @@ class _GridPrinter(Printer):
         if op.code in ("thread_index", "group_index"):
             return self.dialect.operations[op.code].format(axis=op.attr, letter="xyz"[op.attr])
         return super().expression(op, args)
+
+
+class _OneBarrierPrinter(_GridPrinter):
+    """Puts the kernel in a loop around its only barrier. Each round resumes where the last stopped.
+
+    Where paths that have passed different barriers join, PoCL copies what follows, and then sends
+    a whole group along the copy that its first thread took. Here no such paths exist.
+    """
+
+    def __init__(
+        self, lowered: LoweredGrid, parameters: Sequence[Parameter], dialect: Dialect
+    ) -> None:
+        super().__init__(lowered, parameters, dialect)
+        self.stops = 0
+        self.declared: dict[Value | Variable, str] = {}
+
+    def declaration(self, node: Value | Variable) -> str:
+        """Every value must outlive the jump to the barrier and back."""
+        self.declared[node] = super().declaration(node)
+        return self.name(node)
+
+    def line(self, text: str) -> None:
+        first, *others = text.split(self.dialect.operations["barrier"])
+        for rest in others:
+            self.stops += 1
+            first += f"stop = {self.stops}; goto wait; resume{self.stops}:{rest}"
+        super().line("stop = -1; goto wait;" if text == "return;" else first)
+
+    def statements(self) -> list[str]:
+        self.body(self.function.body)
+        for variable in [node for node in self.names if isinstance(node, Variable)]:
+            self.declaration(variable)
+        return [
+            *(f"  {each} = 0;" for each in self.declared.values()),
+            "  for (int stop = 0; stop >= 0;) {",
+            *(f"  if (stop == {n}) goto resume{n};" for n in range(1, self.stops + 1)),
+            *self.lines,
+            f"  wait: {self.dialect.operations['barrier']};",
+            "  }",
+        ]

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from kvass.backends.arrays import BUFFER_ALIGNMENT
+
 _ALIGNMENT = 256
 
 
@@ -24,7 +26,7 @@ class Span:
     @property
     def padding(self) -> int:
         """Before a copy that starts on a round address, so that its elements stay aligned."""
-        return self.low % 16
+        return self.low % BUFFER_ALIGNMENT
 
     @property
     def room(self) -> int:

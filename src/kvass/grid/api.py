@@ -12,13 +12,12 @@ from kvass.backends.accelerator import Accelerator
 from kvass.backends.sizes import Size
 from kvass.errors import DeviceError, Error
 from kvass.grid.arguments import Arguments
-from kvass.grid.geometry import Geometry, geometry_of
-from kvass.grid.launch import ThreadFailed, channel_of, launch
+from kvass.grid.geometry import Form, geometry_of
+from kvass.grid.launch import Launch, ThreadFailed, channel_of
 from kvass.grid.program import Program
 from kvass.ir import Trace
 from kvass.launch import blocks, failures, futures
 from kvass.launch.blocks import DeviceName
-from kvass.launch.mirrors import Mirrors
 from kvass.launch.tracebacks import hide_own_frames, with_trace
 from kvass.live.lessons import Lessons
 from kvass.python.refusal import Refusal
@@ -40,14 +39,23 @@ class Kernel:
         self, *args: Any, grid: Size, group: Size | None = None, device: DeviceName = None
     ) -> None:
         """Run `grid` threads, in groups of `group`, and wait for them."""
-        target, mirrors = _place(device, args)
-        geometry = geometry_of(grid, group, target)
+        block, key = blocks.current(), (self, grid, group, device, *map(id, args))
+        mirrors = block.mirrors if block and not block.pending else None
+        launch = mirrors.launches.get(key) if mirrors else None
         try:
-            while not self._attempt(target, mirrors, args, geometry):
-                pass
-        except Exception as error:
-            hide_own_frames(error)
+            if not (launch and launch.repeat()):
+                launch = self._prepare(args, grid, group, device)
+                launch.run()
+                launch.keep_for_repeating(key, args)
+            return
+        except ThreadFailed as failed:
+            error = self._diagnosis(launch, failed)
+        except Exception as other:
+            hide_own_frames(other)
             raise
+        if error is not None:
+            raise error
+        self(*args, grid=grid, group=group, device=device)
 
     def submit(
         self, *args: Any, grid: Size, group: Size | None = None, device: DeviceName = None
@@ -63,82 +71,80 @@ class Kernel:
         self, *args: Any, grid: Size, group: Size | None = None, device: DeviceName = None
     ) -> str:
         """The OpenCL C or CUDA C++ that such a call would run."""
-        target, mirrors = _place(device, args)
-        program, arguments = self._prepare(target, mirrors, args, geometry_of(grid, group, target))
-        return program.choose(arguments.words).source
+        launch = self._prepare(args, grid, group, device)
+        return launch.program.choose(launch.words).source
 
-    def _prepare(
-        self, device: Accelerator, mirrors: Mirrors | None, args: Any, geometry: Geometry
-    ) -> tuple[Program, Arguments]:
-        channel = channel_of(device)
-        arguments = Arguments(device, mirrors, [channel.claim, channel.report, 0, *geometry.grid])
+    def _prepare(self, args: Any, grid: Size, group: Size | None, name: DeviceName) -> Launch:
+        device, block = _accelerator(name, args), blocks.current()
+        geometry, channel = geometry_of(grid, group, device), channel_of(device)
+        mirrors = block.mirrors_for(device) if block else None
         try:
-            arguments.add(args)
-            key = device, geometry.form, *arguments.kinds
-            program = self._programs.get(key)
-            if program is None:
-                program = self._compile(key, args, arguments, geometry)
-            for guard in program.guards:
-                if guard.get() is not guard.expected and not guard.holds():
-                    self._lessons.changing.add(guard.key)
+            while True:
+                first = [channel.claim, channel.report, 0, *geometry.grid]
+                arguments = Arguments(device, mirrors, first)
+                arguments.add(args)
+                key = device, geometry.form, *arguments.kinds
+                program = self._programs.get(key) or self._compile(
+                    key, args, arguments, geometry.form
+                )
+                if self._fits(program, arguments):
                     break
-            else:
-                if not program.getters:
-                    return program, arguments
-                arguments.add([get() for get in program.getters])
-                if arguments.kinds == program.kinds:
-                    return program, arguments
+                self._programs.pop(key, None)
         except Refusal as refusal:
             raise refusal.error(()) from None
-        self._programs.pop(key, None)
-        return self._prepare(device, mirrors, args, geometry)
+        if program.has_barrier and geometry.is_ragged:
+            raise ValueError(
+                f"a kernel with a barrier needs whole groups, and grid={grid} is no multiple of "
+                f"{geometry.form.group[: geometry.form.rank]}. Round the grid up, and test "
+                "thread.index() in the kernel."
+            )
+        return Launch(program, arguments, geometry)
 
-    def _compile(self, key: Hashable, args: Any, given: Arguments, geometry: Geometry) -> Program:
+    def _fits(self, program: Program, arguments: Arguments) -> bool:
+        """Adds what the function captures to the arguments."""
+        if changed := program.broken_guards():
+            self._lessons.changing.update(changed)
+            return False
+        if program.getters:
+            arguments.add([get() for get in program.getters])
+        return not program.getters or arguments.kinds == program.kinds
+
+    def _compile(self, key: Hashable, args: Any, given: Arguments, form: Form) -> Program:
         def describe(live: Any) -> list[Hashable]:
             captured = Arguments(given.device, given.mirrors, [None])
             captured.add([live])
             return captured.kinds
 
         inspect.signature(self._function).bind(*args)
-        program = Program(
-            self._function, given.device, given.kinds, geometry.form, self._lessons, describe
-        )
+        program = Program(self._function, given.device, given.kinds, form, self._lessons, describe)
         self._programs = dict([*self._programs.items(), (key, program)][-_MOST_PROGRAMS:])
         return program
 
-    def _attempt(
-        self, device: Accelerator, mirrors: Mirrors | None, args: Any, geometry: Geometry
-    ) -> bool:
-        """False if the program assumed too much, and the next attempt will not."""
-        program, arguments = self._prepare(device, mirrors, args, geometry)
-        if program.has_barrier and geometry.is_ragged:
-            raise ValueError(
-                f"a kernel with a barrier needs whole groups, and the grid {geometry.grid} is no "
-                f"multiple of {geometry.form.group[: geometry.form.rank]}. Round the grid up, and "
-                "test thread.index() in the kernel."
-            )
-        try:
-            launch(program, arguments, geometry, channel_of(device))
-            return True
-        except ThreadFailed as failed:
-            site, position, note = failed.site, failed.position, failed.note
+    def _diagnosis(self, launch: Any, failed: ThreadFailed) -> BaseException | None:
+        """None if the program assumed too much, and the launch can be made again without that."""
+        program, site, error = launch.program, failed.site, None
+        origin: Trace = ()
         if failures.learn(self._lessons, site.reason, is_wide=program.is_wide):
             self._programs = {}
-            if program.written.issubset({0, 1, *arguments.guests}):
-                return False
-            error: Any = Error(
+            if launch.arguments.mirrors:
+                launch.arguments.mirrors.launches.clear()
+            if program.written.issubset(launch.arguments.guests):
+                return None
+        elif site.note:
+            error, number = site.note(iter(failed.note))
+            origin = program.origins[number]
+        else:
+            error = failures.plain_exception(site.reason, program.failures)
+        if error is None:
+            error = Error(
                 "this needs a wider type than the kernel was compiled for, and the launch cannot "
                 "be repeated, since it may have changed arrays on the device. Restore them and "
                 "call it again: it will then be compiled for that type."
             )
-            origin: Trace = ()
-        elif site.note:
-            error, number = site.note(iter(note))
-            origin = program.origins[number]
-        else:
-            error, origin = failures.plain_exception(site.reason, program.failures), ()
-        error.add_note(f"in thread {position if geometry.form.is_tuple else position[0]}")
-        raise with_trace(error, failures.ending_at(site.trace, origin))
+        error.add_note(
+            f"in thread {failed.position if program.form.is_tuple else failed.position[0]}"
+        )
+        return with_trace(error, failures.ending_at(site.trace, origin))
 
 
 def kernel(function: Callable[..., None]) -> Kernel:
@@ -146,20 +152,11 @@ def kernel(function: Callable[..., None]) -> Kernel:
     return Kernel(function)
 
 
-def _place(device: DeviceName, args: Any) -> tuple[Accelerator, Mirrors | None]:
-    block = blocks.current()
-    mirrors = block and not block.pending and block.mirrors
-    if mirrors and device is None and mirrors.device is block.device:  # type: ignore[union-attr]
-        return mirrors.device, mirrors
-    target = _accelerator(device, args)
-    return target, block.mirrors_for(target) if block else None
-
-
 def _accelerator(device: DeviceName, args: Any) -> Accelerator:
     """A default of "cpu" gives way to the best device that has groups."""
     target = blocks.choose_device(device, args)
-    if isinstance(target, Accelerator):
-        return target
+    if not target.shares_host_memory:
+        return target  # type: ignore[return-value]
     if device is not None:
         raise DeviceError("a kernel runs on OpenCL or CUDA. To use the CPU, try device='opencl'.")
     return _accelerator(blocks.home_of(args) or _best_accelerator(), args)

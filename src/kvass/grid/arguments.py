@@ -24,15 +24,16 @@ _INTEGERS = [(type, *type.bounds) for type in (ir.I32, ir.I64, ir.U64)]
 
 
 class Arguments:
-    __slots__ = ("device", "guests", "kept", "kinds", "mirrored", "mirrors", "words")
-
     def __init__(self, device: Accelerator, mirrors: Mirrors | None, words: list[Any]) -> None:
         self.device, self.mirrors, self.words = device, mirrors, words
         self.kinds: list[Any] = []
         self.guests: dict[int, np.ndarray] = {}
         """The arrays that are copied for this call alone, by the position of their first word."""
         self.mirrored: dict[int, Mirror] = {}
-        self.kept: list[DeviceArray] = []
+        self.small: list[Mirror] = []
+        self.kept: list[Any] = []
+        self.is_settled = True
+        """Whether all are plain numbers, or resident arrays."""
 
     def add(self, values: Iterable[Any], depth: int = 0) -> None:
         kinds, words = self.kinds, self.words
@@ -47,20 +48,22 @@ class Arguments:
                 kinds.append(cls)
                 words.append(live)
             else:
+                self.is_settled &= t.is_number_class(cls)
                 self._add_other(live, cls, depth)
 
     def _add_array(self, array: np.ndarray) -> None:
         mirrors = self.mirrors
-        if found := mirrors and (mirrors.known.get(id(array)) or mirrors.find(array)):
+        if found := mirrors and mirrors.find(array):
             mirror, placed = found
             if mirror.is_small:
                 mirror.catch_up()
+                self.small.append(mirror)
             self.mirrored[len(self.words)] = mirror
             self.kinds.append(placed.kind)
             self.words += placed.words
             return
         flags, is_contiguous = array.flags, array.strides[-1:] == (array.itemsize,)
-        self.guests[len(self.words)] = array
+        self.guests[len(self.words)], self.is_settled = array, False
         self.kinds.append(
             ArrayKind(array.dtype, array.ndim, is_contiguous, flags.aligned, flags.writeable)
         )
@@ -73,7 +76,7 @@ class Arguments:
             self.words += live.words
         elif arrays.is_foreign(live):
             self.add([arrays.adopt(live, self.device)])
-        elif cls is np.memmap:
+        elif isinstance(live, np.ndarray) and not isinstance(live, np.matrix | np.ma.MaskedArray):
             self._add_array(np.asarray(live))
         elif t.is_number_class(cls):
             self.kinds.append(cls)

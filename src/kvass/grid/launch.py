@@ -1,6 +1,7 @@
 """One launch of a program: copy its guests in, run the grid, and copy back or raise."""
 
 import threading
+from collections.abc import Hashable, Sequence
 from functools import cache
 from time import perf_counter
 from typing import Any
@@ -9,12 +10,14 @@ import numpy as np
 
 from kvass import phases
 from kvass.backends.accelerator import Accelerator, DeviceMemory
-from kvass.backends.spans import Span, spans_of
+from kvass.backends.spans import spans_of
 from kvass.grid.arguments import Arguments
 from kvass.grid.frontend import FIRST_GROUP
 from kvass.grid.geometry import Geometry
-from kvass.grid.program import Program
+from kvass.grid.program import Program, Variant
 from kvass.passes.grid.reports import LONGEST_NOTE, NOTE_AT, Site
+
+_MOST_REPEATABLE = 64
 
 
 class ThreadFailed(Exception):
@@ -39,33 +42,92 @@ class Channel:
 channel_of = cache(Channel)
 
 
-def launch(program: Program, arguments: Arguments, geometry: Geometry, channel: Channel) -> None:
-    for position, mirror in arguments.mirrored.items():
-        if position in program.written:
-            mirror.is_changed = True
-    guests = arguments.guests
-    if not guests or program.touched.isdisjoint(guests):
-        _run(program, arguments.words, geometry, channel)
-        return
-    device, words = program.device, arguments.words
-    spans = spans_of(array for at, array in guests.items() if at in program.touched)
-    memory = device.acquire(sum(span.room for span in spans), device.first_arena_size)
-    assert isinstance(memory, DeviceMemory)
-    try:
-        start = 0
-        offsets: dict[int, int] = {}
-        for span in spans:
-            device.send(memory.buffer, start + span.padding, span.bytes)
-            offsets |= {id(array): start + span.offset_of(array) for array in span.arrays}
-            start += span.room
-        for at, array in guests.items():
-            words[at : at + 2] = memory.buffer, offsets.get(id(array), 0)
-        _run(program, words, geometry, channel)
-        phases.enter("copy_out")
-        for at in program.written.intersection(guests):
-            _copy_back(memory, words[at + 1], guests[at])
-    finally:
-        device.release(memory)
+class Launch:
+    def __init__(self, program: Program, arguments: Arguments, geometry: Geometry) -> None:
+        self.program, self.arguments, self.geometry = program, arguments, geometry
+        self.words, self.channel = arguments.words, channel_of(program.device)
+        self._latest: tuple[list[Variant], Variant, Any] | None = None
+        """The program's variants, the one that ran the whole grid at once, and its groups."""
+
+    def run(self) -> None:
+        program, guests = self.program, self.arguments.guests
+        for position, mirror in self.arguments.mirrored.items():
+            mirror.is_changed |= position in program.written
+        if program.touched.isdisjoint(guests):
+            self._run_grid()
+            return
+        device, words = program.device, self.words
+        spans = spans_of(array for at, array in guests.items() if at in program.touched)
+        memory = device.acquire(sum(span.room for span in spans), device.first_arena_size)
+        assert isinstance(memory, DeviceMemory)
+        try:
+            start = 0
+            offsets: dict[int, int] = {}
+            for span in spans:
+                device.send(memory.buffer, start + span.padding, span.bytes)
+                offsets |= {id(array): start + span.offset_of(array) for array in span.arrays}
+                start += span.room
+            for at, array in guests.items():
+                words[at : at + 2] = memory.buffer, offsets.get(id(array), 0)
+            self._run_grid()
+            phases.enter("copy_out")
+            for at in program.written.intersection(guests):
+                _copy_back(memory, words[at + 1], guests[at])
+        finally:
+            device.release(memory)
+
+    def keep_for_repeating(self, key: Hashable, args: Sequence[Any]) -> None:
+        """If the ids of `args`, which are in `key`, say all that there is to know of them."""
+        mirrors = self.arguments.mirrors
+        if mirrors and self.arguments.is_settled and not self.program.getters:
+            if len(mirrors.launches) >= _MOST_REPEATABLE:
+                mirrors.launches.clear()
+            self.arguments.kept += args
+            mirrors.launches[key] = self
+
+    def repeat(self) -> bool:
+        """Run again with the same resident arguments. False if something has changed since."""
+        program = self.program
+        if not self._latest or self._latest[0] is not program.variants or program.is_due():
+            return False
+        if program.broken_guards():
+            return False
+        for mirror in self.arguments.small:
+            mirror.catch_up()
+        self._fire(self._latest[1], self._latest[2])
+        return True
+
+    def _run_grid(self) -> None:
+        geometry, program = self.geometry, self.program
+        axis, whole = geometry.form.rank - 1, range(geometry.layers[0])
+        phases.enter("run")
+        for layers in program.device.slices(*geometry.layers):
+            self.words[FIRST_GROUP] = layers.start
+            groups = (*geometry.groups[:axis], len(layers), *geometry.groups[axis + 1 :])
+            variant = program.choose(self.words)
+            self._fire(variant, groups)
+            if layers == whole:
+                self._latest = program.variants, variant, groups
+
+    def _fire(self, variant: Variant, groups: Any) -> None:
+        channel, words, program = self.channel, self.words, self.program
+        with channel.lock:
+            if not channel.is_clear:
+                channel.reset()
+            words[0], words[1] = channel.claim, channel.report
+            channel.is_clear, began = False, perf_counter()
+            variant.module.run(groups, program.form.group, words)
+            program.seconds += perf_counter() - began
+            program.launches += 1
+            if variant.sites and (report := channel.read())[0]:
+                raise self._failure(variant, *report.tolist())
+            channel.is_clear = True
+
+    def _failure(self, variant: Variant, number: int, *report: int) -> ThreadFailed:
+        (size, rank, _), group, thread = self.program.form, list(report[:3]), report[3:6]
+        group[rank - 1] += self.words[FIRST_GROUP]
+        position = tuple(group[axis] * size[axis] + thread[axis] for axis in range(rank))
+        return ThreadFailed(variant.sites[number - 1], position, list(report[NOTE_AT - 1 :]))
 
 
 def _copy_back(memory: DeviceMemory, offset: int, array: np.ndarray) -> None:
@@ -73,28 +135,7 @@ def _copy_back(memory: DeviceMemory, offset: int, array: np.ndarray) -> None:
     if array.flags.c_contiguous:
         memory.read(memory.start + offset, array)
         return
-    span: Span = spans_of([array])[0]
+    (span,) = spans_of([array])
     copy, first = np.empty(span.high - span.low, np.uint8), array.ctypes.data - span.low
     memory.read(memory.start + offset - first, copy)
     array[...] = np.ndarray(array.shape, array.dtype, copy, first, array.strides)
-
-
-def _run(program: Program, words: list[Any], geometry: Geometry, channel: Channel) -> None:
-    (group, rank, _), groups = geometry.form, list(geometry.groups)
-    phases.enter("run")
-    for layers in program.device.slices(*geometry.layers):
-        words[FIRST_GROUP], groups[rank - 1] = layers.start, len(layers)
-        variant = program.choose(words)
-        with channel.lock:
-            if not channel.is_clear:
-                channel.reset()
-            words[0], words[1] = channel.claim, channel.report
-            channel.is_clear, began = False, perf_counter()
-            variant.module.run(tuple(groups), group, words)  # type: ignore[arg-type]
-            program.seconds += perf_counter() - began
-            if variant.sites and (report := channel.read())[0]:
-                number, *rest = report.tolist()
-                rest[rank - 1] += layers.start
-                position = (rest[axis] * group[axis] + rest[3 + axis] for axis in range(rank))
-                raise ThreadFailed(variant.sites[number - 1], tuple(position), rest[NOTE_AT - 1 :])
-            channel.is_clear = True

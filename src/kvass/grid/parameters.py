@@ -28,7 +28,7 @@ class Parameters:
     def __init__(self, first: list[Parameter]) -> None:
         self.all = list(first)
         self.sizes: list[int] = []
-        """The positions of the extents, strides and ints, which are worth knowing in advance."""
+        """The positions of offsets, extents, strides and ints, which are worth compiling in."""
         self.read_only: set[Parameter] = set()
 
     def new(self, name: str, type: ir.Type = ir.I64, *, is_size: bool = False) -> Parameter:
@@ -68,7 +68,7 @@ class Parameters:
         if not kind.ndim or not (kind.dtype.names or t.is_number_class(kind.dtype.type)):
             problem = f"a kernel cannot take a {kind.ndim}-D array of {kind.dtype}"
             raise Refusal(problem, "Use an array of numbers with one dimension or more.")
-        buffer, offset = self.new("buffer"), self.new("offset")
+        buffer, offset = self.new("buffer"), self.new("offset", is_size=True)
         buffer.is_buffer = True
         axes = [self.new("axis", is_size=True) for _ in range(2 * kind.ndim)]
         if not kind.is_writeable:

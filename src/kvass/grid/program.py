@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Callable, Hashable, Sequence
-from operator import itemgetter
+from operator import call, is_, itemgetter
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from kvass.live.lessons import Lessons
 from kvass.passes.grid import lower_grid
 from kvass.passes.grid.faults import Unfit
 from kvass.passes.grid.regions import Usage
+from kvass.passes.grid.reports import CLAIM, REPORT
 from kvass.python.refusal import Refusal
 
 _WORTH_SHARPENING = 0.1
@@ -47,7 +48,7 @@ class Variant:
             except Unfit as unfit:
                 raise Refusal(unfit.problem, unfit.remedy).error(unfit.trace) from None
             device.require_features(lowered.function)
-            self.source = print_grid(lowered, parameters, program.form.group, device.dialect)
+            self.source = print_grid(lowered, parameters, program.form.group, device)
             self.module = device.compile(self.source, program.codes)
         self.usage, self.sites = lowered.usage, lowered.sites
 
@@ -86,6 +87,10 @@ class Program:
             raise Refusal("the kernel is given too many numbers", "Put long tuples in arrays.")
         self.kinds, self.has_barrier = [*kinds, *grid.kinds], grid.has_barrier
         self.guards, self.getters = list(grid.guards.values()), list(grid.getters.values())
+        self.guarded, self.expected = (
+            [g.get for g in self.guards],
+            [g.expected for g in self.guards],
+        )
         self.failures, self.origins = dict(grid.world.failures.values()), list(grid.world.origins)
         self.variants = [Variant(self, {})]
         """The one that knows most comes first."""
@@ -95,25 +100,33 @@ class Program:
                 ValueError("assignment destination is read-only"), usage.written[buffer]
             )
         self.touched = {at for at, each in enumerate(self.parameters) if each in usage.touched}
-        self.written = {at for at, each in enumerate(self.parameters) if each in usage.written}
+        changed = usage.written.keys() - {CLAIM, REPORT}
+        self.written = {at for at, each in enumerate(self.parameters) if each in changed}
         self.pick_sizes = itemgetter(*self.sizes)
         self._latest: tuple[tuple[int, ...], Variant] = (), self.variants[0]
         self._start_tally()
 
     def _start_tally(self) -> None:
-        self.seconds, self._launches = 0.0, 0
+        self.seconds, self.launches = 0.0, 0
         self._steady = set(range(len(self.sizes)))
 
+    def broken_guards(self) -> list[Hashable]:
+        if all(map(is_, map(call, self.guarded), self.expected)):
+            return []
+        return [guard.key for guard in self.guards if not guard.holds()]
+
+    def is_due(self) -> bool:
+        return self.seconds > _WORTH_SHARPENING and self.launches >= _FEWEST_LAUNCHES
+
     def choose(self, words: list[Any]) -> Variant:
-        """With constant sizes, most checks of indexes fall away. The caller adds to `seconds`."""
+        """With constant sizes, most checks of indexes fall away. The caller keeps the tally."""
         sizes, (before, variant) = self.pick_sizes(words), self._latest
         if sizes != before:
-            if self._launches:
+            if self.launches:
                 self._steady = {index for index in self._steady if sizes[index] == before[index]}
             variant = next(each for each in self.variants if each.pick(sizes) == each.expected)
             self._latest = sizes, variant
-        self._launches += 1
-        if self.seconds > _WORTH_SHARPENING and self._launches > _FEWEST_LAUNCHES:
+        if self.is_due():
             known = {index: sizes[index] for index in sorted(self._steady)}
             self._start_tally()
             if len(known) > len(variant.known) and len(self.variants) < _MOST_VARIANTS:

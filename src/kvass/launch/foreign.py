@@ -82,7 +82,8 @@ def _require_usable(array: DeviceArray) -> None:
 def _bounds(array: DeviceArray) -> tuple[int, int]:
     reaches = [stride * (n - 1) for stride, n in zip(array.strides, array.shape, strict=True)]
     low, high = sum(min(each, 0) for each in reaches), sum(max(each, 0) for each in reaches)
-    return array.buffer + low, array.buffer + high + array.dtype.itemsize
+    first = array.buffer + array.offset
+    return first + low, first + high + array.dtype.itemsize
 
 
 def _apart_from(target: DeviceArray, column: Any) -> Any:
@@ -95,13 +96,13 @@ def _apart_from(target: DeviceArray, column: Any) -> Any:
     device: Any = column.device
     copy = device.buffer(high - low)
     device.copy(copy, 0, low, 0, high - low)
-    return replace(column, buffer=copy + column.buffer - low, owner=copy)
+    return replace(column, buffer=copy, offset=column.buffer + column.offset - low)
 
 
 def _view(array: DeviceArray) -> library.View:
     model = np.zeros([1] * len(array.shape), array.dtype)
     model.flags.writeable = False
-    return library.View(model, array.buffer, array.shape, array.strides)
+    return library.View(model, array.buffer + array.offset, array.shape, array.strides)
 
 
 def _lower_array_at(cx: Context, view: Value, is_writeable: Value) -> Value:

@@ -1,6 +1,6 @@
 """The copies of a `resident` block's arrays that its kernels work on."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -46,10 +46,13 @@ class Mirrors:
         arrays = {id(live): live for live in anchors if isinstance(live, np.ndarray)}
         self._anchored, self._spans = arrays.keys(), spans_of(arrays.values())
         self._made: dict[Span, Mirror] = {}
-        self.known: dict[int, tuple[Mirror, DeviceArray]] = {}
-        """What `find` gave for the block's own arrays, by id."""
+        self._known: dict[int, tuple[Mirror, DeviceArray]] = {}
+        self.launches: dict[Hashable, Any] = {}
+        """Launches on these mirrors that are ready to be repeated."""
 
     def find(self, array: np.ndarray) -> tuple[Mirror, DeviceArray] | None:
+        if id(array) in self._known:
+            return self._known[id(array)]
         low, high = byte_bounds(array)
         span = next((each for each in self._spans if low < each.high and each.low < high), None)
         if span is None or not array.size:
@@ -62,7 +65,7 @@ class Mirrors:
         mirror = self._made.get(span) or self._made.setdefault(span, Mirror(self.device, span))
         found = mirror, mirror.view(array)
         if id(array) in self._anchored:
-            self.known[id(array)] = found
+            self._known[id(array)] = found
         return found
 
     def write_back(self) -> None:
@@ -72,3 +75,4 @@ class Mirrors:
         for span, mirror in self._made.items():
             if mirror.is_changed:
                 self.device.fetch(mirror.buffer, span.padding, span.bytes)
+        self.launches.clear()  # they refer back to this, and would keep the device's memory

@@ -2,7 +2,6 @@
 
 import ctypes
 import struct
-import sys
 import threading
 import weakref
 from collections.abc import Callable, Sequence
@@ -15,7 +14,7 @@ from cuda.bindings import driver as cu
 from cuda.core.utils import StridedMemoryView
 
 from kvass.backends.accelerator import Accelerator, Buffer, Module
-from kvass.backends.arrays import DeviceArray, packed_strides
+from kvass.backends.arrays import BUFFER_ALIGNMENT, DeviceArray, packed_strides
 from kvass.backends.base import DeviceInfo, Discovery
 from kvass.backends.cuda import compiler
 from kvass.backends.cuda.dialect import CUDA
@@ -76,10 +75,7 @@ def _describe(index: int, handle: Any) -> DeviceInfo:
 class _Allocation(int):
     """A buffer is its address. This kind frees the memory when it goes."""
 
-    device: "CudaDevice"
-
-    def __del__(self) -> None:
-        self.device.free(cu.cuMemFree, int(self))
+    keeper: object
 
 
 class CudaDevice(Accelerator):
@@ -110,10 +106,12 @@ class CudaDevice(Accelerator):
             cu.cuCtxPopCurrent()
         return _checked(*outcome, culprit=self.info) if outcome[0] else outcome[-1]
 
-    def free(self, function: Callable[..., Any], handle: Any) -> None:
-        if not sys.is_finalizing():
+    def free_with(self, owner: object, function: Callable[..., Any], handle: Any) -> None:
+        def free() -> None:
             with suppress(DeviceError):  # a lost device, or a parent process's
                 self.call(function, handle)
+
+        weakref.finalize(owner, free).atexit = False
 
     def compile(self, source: str, parameters: str) -> Module:
         capability = int(str(self.info.version).replace(".", ""))
@@ -128,18 +126,22 @@ class CudaDevice(Accelerator):
         strides = packed_strides(shape, dtype.itemsize)
         if view.strides is not None:
             strides = tuple(stride * dtype.itemsize for stride in view.strides)
-        return DeviceArray(self, view.ptr, 0, shape, strides, dtype, not view.readonly, view)
+        offset = view.ptr % BUFFER_ALIGNMENT
+        return DeviceArray(
+            self, view.ptr - offset, offset, shape, strides, dtype, not view.readonly, view
+        )
 
     def buffer(self, size: int) -> Buffer:
         allocation = _Allocation(int(self.call(cu.cuMemAlloc, size)))
-        allocation.device = self
+        allocation.keeper = set()  # an int cannot be weakly referenced
+        self.free_with(allocation.keeper, cu.cuMemFree, int(allocation))
         return allocation
 
     def pinned(self, size: int) -> np.ndarray:
         flags = cu.CU_MEMHOSTALLOC_PORTABLE | cu.CU_MEMHOSTALLOC_DEVICEMAP
         pointer = self.call(cu.cuMemHostAlloc, size, flags)
         block = (ctypes.c_uint8 * size).from_address(int(pointer))
-        weakref.finalize(block, self.free, cu.cuMemFreeHost, pointer)
+        self.free_with(block, cu.cuMemFreeHost, pointer)
         return np.frombuffer(memoryview(block), np.uint8)
 
     def copy_in(self, buffer: Buffer, offset: int, data: np.ndarray) -> None:
@@ -169,7 +171,7 @@ class _Module(Module):
     def __init__(self, device: CudaDevice, binary: bytes, parameters: str) -> None:
         self.device, self._binary = device, binary
         module = device.call(cu.cuModuleLoadData, binary + b"\0")
-        weakref.finalize(self, device.free, cu.cuModuleUnload, module)
+        device.free_with(self, cu.cuModuleUnload, module)
         self._function = device.call(cu.cuModuleGetFunction, module, b"entry")
         # The driver takes a list of pointers to the arguments, and reads them while it launches.
         self._pack = struct.Struct(parameters).pack_into

@@ -56,6 +56,7 @@ static __device__ int mul_hi(int x, int y) { return __mulhi(x, y); }""",
         "device_fence": "__threadfence()",
         "vote": "{result} = __syncthreads_or({0})",
         "prepare_votes": "",
+        "promise_alignment": "{0} = (char *)__builtin_assume_aligned({0}, {1})",
     },
     atomics=_ATOMICS,
     kernel="""\

@@ -95,6 +95,7 @@ class OpenCLDevice(Accelerator):
     def __init__(self, name: str, handle: cl.Device) -> None:
         super().__init__(_describe(name, handle))
         self.handle, self.compiler_version = handle, handle.platform.version.strip()
+        self.needs_one_barrier = "Portable Computing Language" in handle.platform.name
         exact = cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT & handle.single_fp_config
         self.build_options = ["-w", *["-cl-fp32-correctly-rounded-divide-sqrt"] * bool(exact)]
 

@@ -52,6 +52,7 @@ OPENCL = Dialect(
         # A vote that passes ends the group, so the ballot only has to be cleared once.
         "vote": "if ({0}) ballot = 1; BARRIER; {result} = ballot; BARRIER",
         "prepare_votes": "__local int ballot; ballot = 0; BARRIER",
+        "promise_alignment": "",
     },
     atomics=_ATOMICS,
     kernel="""\

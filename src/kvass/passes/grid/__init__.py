@@ -12,6 +12,7 @@ from kvass.passes.grid.bounds import decide_comparisons
 from kvass.passes.grid.flatten import flatten
 from kvass.passes.grid.regions import Usage, find_regions
 from kvass.passes.grid.reports import Site, report_failures
+from kvass.passes.grid.unroll import unroll
 from kvass.passes.grid.votes import fail_together
 from kvass.passes.prune import prune
 from kvass.passes.simplify import simplify
@@ -33,6 +34,8 @@ def lower_grid(
     """One function that a back end can print. `entry` is left as it was."""
     function = flatten(entry, known)
     simplify([function])
+    decide_comparisons(function, wide=wide)
+    unroll(function)
     decide_comparisons(function, wide=wide)
     passes.optimise([function], wide=wide)
     sites = report_failures(function)

@@ -20,6 +20,10 @@ def _uses(ops: list[Op]) -> Counter[Value]:
     return Counter(arg for op in walk(ops) for arg in op.args)
 
 
+def _can_fail(ops: list[Op]) -> bool:
+    return any(op.code == "fail" for op in walk(ops))
+
+
 def _zeros(values: Iterable[Value]) -> list[Value]:
     return [constant(value.type, 0) for value in values]
 
@@ -87,7 +91,7 @@ class _Voting(Rewriter):
 
     def stretch(self, ops: list[Op], is_before_barrier: bool, next_op: Op | None = None) -> None:
         """Operations with no barrier among them."""
-        can_fail = self.has_stragglers or any(op.code == "fail" for op in walk(ops))
+        can_fail = self.has_stragglers or _can_fail(ops)
         meeting = self.meetings.get(ops[0] if ops else next_op)  # type: ignore[arg-type]
         if not (can_fail and is_before_barrier):
             self.run_unless_failed(ops, self.exit)
@@ -95,9 +99,19 @@ class _Voting(Rewriter):
             self.run_unless_failed(ops, self.labels.get(meeting, meeting))
             self.has_stragglers = True
         else:
-            last = ops[-1:] if ops and ops[-1].code in ("jump", "repeat") else []
-            self.vote_after(ops[: len(ops) - len(last)])
-            super().body(last)
+            first = 0 if self.has_stragglers else self.safe_prefix(ops)
+            stop = len(ops) - bool(ops and ops[-1].code in ("jump", "repeat"))
+            super().body(ops[:first])
+            self.vote_after(ops[first:stop])
+            super().body(ops[stop:])
+
+    def safe_prefix(self, ops: list[Op]) -> int:
+        """How many of them cannot fail, and leave the group together. A loop's test is one."""
+        return next(
+            index
+            for index, op in enumerate(ops)
+            if _can_fail([op]) or ops[index + 1] in self.meetings
+        )
 
     def vote_after(self, ops: list[Op]) -> None:
         b, inner_uses = self.b, _uses(ops)
