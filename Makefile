@@ -2,6 +2,7 @@
 PYTHON ?= python3
 DEMO_ENV ?= .venv-demo
 TEST_ENV ?= .venv-test
+TEST_EXTRAS ?= dev
 BENCH_ENV ?= .venv-bench
 
 .PHONY: demo test lint bench bench-fl
@@ -23,7 +24,7 @@ bench: $(BENCH_ENV)/installed
 bench-fl: $(BENCH_ENV)/installed
 	$(BENCH_ENV)/bin/python benchmarks/fl.py $(BENCH_ARGS)
 
-$(TEST_ENV)/installed: EXTRAS = [dev]
+$(TEST_ENV)/installed: EXTRAS = [$(TEST_EXTRAS)]
 $(BENCH_ENV)/installed: EXTRAS = [bench]
 
 %/installed: pyproject.toml
