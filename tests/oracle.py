@@ -27,6 +27,7 @@ def assert_same(found, expected, rtol=0.0, pairs=None):
     if isinstance(expected, float | complex | np.inexact):
         assert _close(complex(found), complex(expected), rtol), f"{found!r} is not {expected!r}"
     elif isinstance(expected, np.ndarray):
+        assert (found.dtype, found.shape) == (expected.dtype, expected.shape)
         np.testing.assert_allclose(found, expected, rtol=rtol)
     elif isinstance(expected, enum.Enum | type | types.FunctionType):
         assert found is expected

@@ -206,3 +206,78 @@ def test_arrays_of_objects_and_of_strings_are_iterables():
     assert kvass.map(
         lambda x, s: x * len(s), np.array([1, 2.5], object), np.array(["ab", "c"])
     ) == [2, 2.5]
+
+
+TABLE = np.array([[3.0, -1.5, 2.25, 8.0], [0.5, 7.0, -4.0, 1.0], [6.5, 2.0, 9.0, -3.0]])
+TABLES = [TABLE, TABLE[::-1] * 2, TABLE[:, ::-1].copy(), TABLE + 0.125]
+
+
+def test_masks_index_arrays_axes_and_views(everywhere):
+    def rearrange(table):
+        made = table.copy()
+        made[made < 0] = 0
+        return made[[2, 0], 1:], made.sum(axis=0), made.reshape(2, -1)[1], table[1, ::2]
+
+    check(rearrange, TABLES)
+
+
+def test_views_that_are_returned_share_their_memory():
+    def split(table):
+        made = table + 1
+        return made[1:], made, made.T, table[:, 1]
+
+    ((rest, made, turned, column),) = kvass.map(split, [TABLE])
+    made[1, 0] = 99
+    assert rest[0, 0] == turned[0, 1] == 99
+    assert np.shares_memory(column, TABLE)
+
+
+def indexing(m):
+    z, rows = m.copy(), m[:, 0] > 1
+    z[rows, 1] += 10
+    z[:, [0, 3]] = [1, 2]
+    picks = m[rows], m[[0, 1], [2, -1]], m[:, np.array([[0], [2]])], m[None, ..., 1]
+    return z, picks, np.where(m > 2), np.argwhere(m < 0), np.flatnonzero(m[0] > 2), 7.0 in m
+
+
+def shaping(m):
+    v, view = m[0], m.copy()
+    view.ravel()[5] = view.reshape(4, 3)[0, 1] = -9
+    joined = np.concatenate([v, [1]]), np.vstack((m, v)), np.stack([v, v], 1), np.append(v, 5)
+    moved = np.roll(m, 1, axis=1), np.flip(m), m.T.ravel(), np.tile(v, 2), np.repeat(v, 2)
+    return view, joined, moved, np.eye(2), np.diag(m), np.outer(v, v), np.trace(m)
+
+
+def reducing(m):
+    v = m[1]
+    spreads = m.std(ddof=1), m.mean(axis=1, keepdims=True), m.argmax(0), np.linalg.norm(m, axis=1)
+    running = np.cumsum(v), np.diff(m, axis=0), np.minimum.accumulate(v), v.prod()
+    return spreads, running, np.count_nonzero(v > 0), np.average(v, weights=abs(v))
+
+
+def ordering(m):
+    v, counts = m[2], (m[0] > 0) + np.arange(4) // 2
+    ranks = np.sort(v), np.argsort(v), np.median(m), np.percentile(v, [10, 62.5])
+    found = np.searchsorted([0, 2, 7], v), np.isin(counts, [1]), np.interp(v, [0, 7], [1, 3])
+    return ranks, found, np.unique(counts, return_counts=True), np.bincount(counts)
+
+
+def computing(m):
+    v = m[0]
+    each = np.round(v / 3, 2), np.radians(v), np.sign(v), np.clip(v, None, 2), np.hypot(v, 1)
+    ramps = np.linspace(v[0], 1, 7), np.arange(0, abs(v[0]), 0.7), np.isclose(v, 3)
+    return each, ramps, np.convolve(v, [1, 2, 4, 8], "same"), np.polyval([1, 2], v)
+
+
+@pytest.mark.parametrize("fn", [indexing, shaping, reducing, ordering, computing])
+def test_whole_array_functions(fn):
+    check(fn, TABLES)
+
+
+def test_lists_make_the_arrays_that_numpy_makes():
+    check(lambda items: np.array(items), [[1, 2.5], [1, 2], [], [True]])
+
+
+def test_argsort_does_not_guess_the_order_of_ties():
+    with pytest.raises(kvass.Error, match="stable"):
+        kvass.map(lambda v: np.argsort(v), [np.ones(3)])

@@ -16,7 +16,7 @@ from kvass import ir
 from kvass.heap import cpython as py
 from kvass.heap import ledger
 from kvass.heap.ledger import NOBODY, SHARED, Entry, State
-from kvass.live import containers, host
+from kvass.live import containers, host, immutables
 from kvass.live.containers import CONTAINERS
 from kvass.live.host import MISSING
 from kvass.live.protocol import MISMATCH, Descriptor
@@ -111,6 +111,8 @@ class Reader:
                     [self.read(*pair, inner) for pair in zip(parts, type.items, strict=True)],
                     t.Method,
                 )
+            case t.Struct() if hasattr(type.cls, "PARTS"):
+                return self._immutable(object, type, way)
             case t.Struct():
                 return self._struct(object, type, inner)
             case t.Array():
@@ -172,6 +174,14 @@ class Reader:
         with b.if_(is_new):
             py.new(b, "PyUnicode_AsUCS4", object, place, length, ir.constant(ir.I32, 0))
         return Value(t.STR, [place, length])
+
+    def _immutable(self, object: ir.Value, type: t.Struct, way: Way) -> Value:
+        b = self.b
+        row = py.new(b, "PyObject_CallOneArg", self.constant(immutables.parts_or_reason), object)
+        parts = self.read(row, t.Tuple(type.items[1:]), way._replace(is_only_way=NO))
+        py.decref(b, row)
+        fields = [values.word(ir.constant(ir.I64, 0)), *values.unpack(self.cx, parts)]
+        return values.pack(fields, t.Struct, cls=type.cls, names=type.names)
 
     def _struct(self, object: ir.Value, type: t.Struct, way: Way) -> Value:
         b, cls = self.b, type.python_class

@@ -14,7 +14,7 @@ from kvass.heap import ledger
 from kvass.heap.ledger import Entry, State
 from kvass.library.ranges import Range, Slice
 from kvass.library.tables import Table
-from kvass.live import host, makers
+from kvass.live import host, immutables, makers
 from kvass.live.containers import CONTAINERS
 from kvass.live.protocol import Descriptor
 from kvass.python import calls, numbers, records, values
@@ -85,9 +85,12 @@ class Writer:
                 return self._apply(
                     type.python_class, self._tuple(values.unpack(cx, value)[1:]), spread=True
                 )
+            case t.Struct() if hasattr(type.cls, "PARTS"):
+                make = partial(immutables.make, type.python_class)
+                return self._apply(make, self._tuple(values.unpack(cx, value)[1:]), spread=True)
             case t.Struct() if not host.is_library(type.cls):
                 return self._struct(value, type)
-            case t.Array(is_view=False):
+            case t.Array() if type.ndim:
                 return self._array(value, type)
             case t.Ref():
                 shape = type.shape.root
@@ -95,11 +98,8 @@ class Writer:
                     self.copier, "make", [t.Ref(shape)], partial(_object_for, self.copier)
                 )
                 return cx.world.call(cx, spec, [value]).leaf
-        what = (
-            "a view of an array"
-            if isinstance(type, t.Array)
-            else f"a {type if isinstance(type, t.Opaque) else type.python_class.__name__}"
-        )
+        what = f"a {type if isinstance(type, t.Opaque) else type.python_class.__name__}"
+        what = "a row of a structured array" if isinstance(type, t.Array) else what
         cx.refuse(f"{what} cannot leave compiled code", _RETURN_DATA)
 
     def _number(self, value: Value) -> ir.Value:
@@ -127,20 +127,25 @@ class Writer:
         return result
 
     def _array(self, value: Value, type: t.Array) -> ir.Value:
+        """A new array's elements are copied out once, and its views share that copy."""
         b, (descriptor, data, *axes) = self.b, value.leaves
-        with self.cx.join() as done:
-            done.arrive_if(b.ne(b.load(Descriptor.host, descriptor), 0))
-            if type.may_be_new:
-                words = [
-                    values.integer(b.convert(word, ir.INT)) for word in (data, *axes[: type.ndim])
-                ]
-                array = self._apply(
-                    partial(makers.array_at, type.dtype), self._tuple(words), spread=True
-                )
-                ledger.keep_alive(b, array)
-                py.decref(b, array)
-                b.store(Descriptor.host, descriptor, array)
-        return py.incref(b, b.load(Descriptor.host, descriptor))
+        base, place = b.load(Descriptor.host, descriptor), b.load(Descriptor.place, descriptor)
+
+        def make(function: Any, first: ir.Value, *words: ir.Value) -> ir.Value:
+            parts = [values.integer(b.convert(word, ir.INT)) for word in words]
+            arguments = self._tuple(parts, py.incref(b, first))
+            return self._apply(partial(function, type.dtype), arguments, spread=True)
+
+        if type.may_be_new:
+            known = b.select(b.eq(base, 0), self.constant(None), base)
+            shape = [] if type.is_view else axes[: type.ndim]
+            base = make(makers.array_at, known, place, b.load(Descriptor.size, descriptor), *shape)
+            ledger.keep_alive(b, base)
+            py.decref(b, base)
+            b.store(Descriptor.host, descriptor, base)
+        if type.is_view:
+            return make(makers.view_of, base, b.sub(data, place), *axes)
+        return py.incref(b, base)
 
     def _later(self, function: Callable[..., Any], args: list[Value]) -> ir.Value:
         if self.raising:
@@ -149,9 +154,9 @@ class Writer:
         self.copier.drain_out(self.cx)
         return self._apply(function, objects, spread=True)
 
-    def _tuple(self, items: list[Value]) -> ir.Value:
-        objects = [self.write(item) for item in items]
-        result = py.new(self.b, "PyTuple_New", len(items))
+    def _tuple(self, items: list[Value], *first: ir.Value) -> ir.Value:
+        objects = [*first, *map(self.write, items)]
+        result = py.new(self.b, "PyTuple_New", len(objects))
         for index, object in enumerate(objects):
             py.poke(self.b, result, object, py.TUPLE_ITEMS + 8 * index)
         return result

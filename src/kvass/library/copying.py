@@ -15,12 +15,14 @@ from kvass.library.intrinsics import (
     is_constant,
     is_exactly,
     map_attributes,
+    on_host,
     place_of,
     refuse,
 )
 from kvass.library.iterators import each_of
 from kvass.library.registry import inlined, replaces
 from kvass.library.sequences import grown
+from kvass.live import immutables
 
 _ATOMS = (
     int,
@@ -38,8 +40,12 @@ _ATOMS = (
 )
 
 
+def _is_atom(cls: type) -> bool:
+    return issubclass(cls, _ATOMS) or immutables.find(cls) is not None
+
+
 def _shallow(value: Any) -> Any:
-    if isinstance(value, (*_ATOMS, tuple, frozenset)):
+    if isinstance(value, (tuple, frozenset)) or on_host(_is_atom, type(value)):
         return value
     if isinstance(value, (np.ndarray, collections.deque)):
         return value.copy()
@@ -71,7 +77,7 @@ def _deep(value: Any, memo: dict[int, int]) -> Any:
 
 
 def _deep_one(value: Any, memo: dict[int, int]) -> Any:
-    if isinstance(value, _ATOMS):
+    if on_host(_is_atom, type(value)):
         return value
     if isinstance(value, np.ndarray):
         return value.copy()

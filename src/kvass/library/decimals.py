@@ -9,19 +9,12 @@ import math
 import numpy as np
 
 from kvass.library.intrinsics import machine, reinterpret
+from kvass.library.scalars import HIDDEN_BIT, binary_parts
 
 Decimal = tuple[list[int], int]
 
 _LIMB = 10**9
 _KEPT_DIGITS = 18
-_HIDDEN_BIT = 1 << 52
-
-
-def _parts(x: float) -> tuple[int, int]:
-    """A finite `abs(x)` as a whole number and a power of two."""
-    bits = int(reinterpret(np.int64, abs(x)))
-    fraction, exponent = bits & (_HIDDEN_BIT - 1), bits >> 52
-    return (fraction | _HIDDEN_BIT, exponent - 1075) if exponent else (fraction, -1074)
 
 
 def _expansion(whole: int, exponent: int) -> Decimal:
@@ -55,7 +48,7 @@ def trimmed(digits: list[int], point: int) -> Decimal:
 
 
 def exact(x: float) -> Decimal:
-    return _expansion(*_parts(x))
+    return _expansion(*binary_parts(x))
 
 
 def rounded(decimal: Decimal, count: int) -> Decimal:
@@ -85,8 +78,8 @@ def _leading(decimal: Decimal, point: int) -> tuple[int, bool]:
 
 def _midpoints(x: float) -> tuple[Decimal, Decimal, bool]:
     """Halfway to the doubles on either side, and whether those two points round to `x`."""
-    whole, exponent = _parts(x)
-    below = 1 if whole == _HIDDEN_BIT and exponent > -1074 else 2
+    whole, exponent = binary_parts(x)
+    below = 1 if whole == HIDDEN_BIT and exponent > -1074 else 2
     lower = _expansion(max(4 * whole - below, 0), exponent - 2)
     return lower, _expansion(4 * whole + 2, exponent - 2), whole & 1 == 0
 

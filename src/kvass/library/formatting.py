@@ -10,10 +10,19 @@ import numpy as np
 from kvass.errors import Error
 from kvass.library import decimals, unicode
 from kvass.library.characters import text_of
-from kvass.library.intrinsics import as_int, by_cases, is_exactly, message, on_host, printed, refuse
-from kvass.library.registry import inlined, replaces
+from kvass.library.intrinsics import (
+    as_int,
+    by_cases,
+    is_constant,
+    is_exactly,
+    message,
+    on_host,
+    printed,
+    refuse,
+)
+from kvass.library.registry import immutable_for, inlined, per_literal, replaces
 
-_BASES = {"b": 2, "o": 8, "x": 16, "X": 16}
+_BASES = ("b", "o", "x", "X")
 
 
 def concatenate(texts: tuple[str, ...]) -> str:
@@ -21,6 +30,8 @@ def concatenate(texts: tuple[str, ...]) -> str:
 
 
 def _defined_in_python(cls: type, method: str) -> bool:
+    if held_as := immutable_for(cls):
+        return getattr(held_as, method) is not getattr(object, method)
     owner = next(base for base in cls.__mro__ if method in vars(base))
     is_generated = "_fields" in vars(owner) and vars(owner)[method].__module__ == "collections"
     return (
@@ -65,6 +76,7 @@ def _scientific(decimal: decimals.Decimal, places: int, keeps_point: bool) -> st
     return mantissa + ("e-" if exponent < 0 else "e+") + _whole(exponent).rjust(2, "0")
 
 
+@per_literal
 def _unsigned_float(x: float, kind: str, precision: int, is_alternate: bool) -> str:
     """A precision of -1 means that none was given."""
     if not abs(x) < math.inf:
@@ -90,7 +102,7 @@ def _is_negative(x: float) -> bool:
 
 
 def _float_text(x: float) -> str:
-    return "-" * _is_negative(x) + _unsigned_float(x, "", -1, False)
+    return ("-" if _is_negative(x) else "") + _unsigned_float(x, "", -1, False)
 
 
 def _escaped(character: str, quote: str) -> str:
@@ -117,7 +129,7 @@ def _repr_of_one(value: Any) -> str:
     if isinstance(value, bool):
         return "True" if value else "False"
     if isinstance(value, int):
-        return "-" * (value < 0) + _whole(value)
+        return "-" + _whole(value) if value < 0 else _whole(value)
     if is_exactly(value, float):
         return _float_text(value)
     if isinstance(value, str):
@@ -202,22 +214,31 @@ def hexadecimal(number: Any, /) -> str:
 
 
 class Spec:
-    """A format specification: [[fill]align][sign][#][0][width][grouping][.precision][kind]."""
+    """A format specification: [[fill]align][sign][#][0][width][grouping][.precision][kind].
+
+    The parts of a literal are literals, so only the code for that very format is compiled.
+    """
 
     def __init__(self, text: str, is_number: bool) -> None:
-        has_fill = len(text) > 1 and text[1] in "<>=^"
-        fill, text = (text[:1], text[1:]) if has_fill else ("", text)
-        align, text = _take(text, "<>=^")
-        self.sign, text = _take(text, "+- ")
-        alternate, text = _take(text, "#")
-        zero, text = _take(text, "0")
-        self.width, text = _take_number(text)
-        self.grouping, text = _take(text, ",_")
-        point, text = _take(text, ".")
-        self.precision, self.kind = _take_number(text) if point else (-1, text)
-        self.is_alternate = bool(alternate)
+        parts = on_host(_parsed, text) if is_constant(text) else _parsed(text)
+        fill, align, self.sign, self.alternate, zero, self.width = parts[:6]
+        self.grouping, self.precision, self.kind = parts[6:]
         self.fill = fill or zero or " "
         self.align = align or (("=" if zero else ">") if is_number else "<")
+
+
+def _parsed(text: str) -> tuple[Any, ...]:
+    has_fill = len(text) > 1 and text[1] in "<>=^"
+    fill, text = (text[:1], text[1:]) if has_fill else ("", text)
+    align, text = _take(text, "<>=^")
+    sign, text = _take(text, "+- ")
+    alternate, text = _take(text, "#")
+    zero, text = _take(text, "0")
+    width, text = _take_number(text)
+    grouping, text = _take(text, ",_")
+    point, text = _take(text, ".")
+    precision, kind = _take_number(text) if point else (-1, text)
+    return fill, align, sign, alternate, zero, width, grouping, precision, kind
 
 
 def _take(text: str, options: str) -> tuple[str, str]:
@@ -241,7 +262,7 @@ def _padded(prefix: str, body: str, spec: Spec) -> str:
 
 
 def _number_text(is_negative: bool, prefix: str, body: str, spec: Spec) -> str:
-    prefix = ("-" if is_negative else spec.sign * (spec.sign != "-")) + prefix
+    prefix = ("-" if is_negative else "" if spec.sign == "-" else spec.sign) + prefix
     if spec.grouping and body[0] not in "in":
         step = 4 if spec.kind in _BASES else 3
         count = len(body) if step == 4 else len(body) - len(body.lstrip("0123456789"))
@@ -266,23 +287,24 @@ def _invalid(spec: str, value: Any) -> None:
 def _format_float(x: float, spec: Spec, text: str) -> str:
     if len(spec.kind) > 1 or spec.kind not in "eEfFgG%":
         _invalid(text, x)
-    kind = "f" if spec.kind == "%" else spec.kind and chr(ord(spec.kind) | 32)
-    body = _unsigned_float(
-        x * 100 if spec.kind == "%" else x, kind, spec.precision, spec.is_alternate
-    )
-    return _number_text(_is_negative(x), "", body + "%" * (spec.kind == "%"), spec)
+    kind = spec.kind
+    kind = "f" if kind in ("F", "%") else "e" if kind == "E" else "g" if kind == "G" else kind
+    scaled = x * 100 if spec.kind == "%" else x
+    body = _unsigned_float(scaled, kind, spec.precision, bool(spec.alternate))
+    return _number_text(_is_negative(x), "", body + "%" if spec.kind == "%" else body, spec)
 
 
-def _format_int(number: int, text: str) -> str:
-    spec = Spec(text, True)
+def _format_int(number: int, spec: Spec, text: str) -> str:
     if spec.kind not in ("", "d") and spec.kind not in _BASES:
         return _format_float(float(number), spec, text)
     if spec.precision >= 0 or (spec.grouping == "," and spec.kind in _BASES):
         _invalid(text, number)
-    prefix = "0" + spec.kind if spec.is_alternate and spec.kind in _BASES else ""
-    return _number_text(number < 0, prefix, _whole(number, _BASES.get(spec.kind, 10)), spec)
+    prefix = "0" + spec.kind if spec.alternate and spec.kind in _BASES else ""
+    base = 2 if spec.kind == "b" else 8 if spec.kind == "o" else 16 if spec.kind in _BASES else 10
+    return _number_text(number < 0, prefix, _whole(number, base), spec)
 
 
+@per_literal
 def _format_one(value: Any, text: str) -> str:
     if _overrides(value, "__format__"):
         return value.__format__(text)
@@ -291,7 +313,7 @@ def _format_one(value: Any, text: str) -> str:
     if not text:
         return str(value)
     if isinstance(value, (int, np.integer)):
-        return _format_int(int(value), text)
+        return _format_int(int(value), Spec(text, True), text)
     if isinstance(value, float):
         return _format_float(value, Spec(text, True), text)
     spec = Spec(text, False)
@@ -301,7 +323,7 @@ def _format_one(value: Any, text: str) -> str:
         or spec.kind not in ("", "s")
         or spec.sign
         or spec.grouping
-        or spec.is_alternate
+        or spec.alternate
         or spec.align == "="
     ):
         _invalid(text, value)

@@ -103,7 +103,20 @@ def by_cases(function: Callable[..., T], value: object, *rest: object) -> T:
 
 @_primitive
 def on_host(function: Callable[..., T], *constants: object) -> T:
-    """CPython's result for the call, worked out while compiling."""
+    """CPython's result or exception for the call, worked out while compiling.
+
+    A CompileError names what cannot be compiled.
+    """
+
+
+@_primitive
+def at_each_call(function: Callable[..., T], *constants: object) -> T:
+    """CPython's result for the call, which may change between calls of the program."""
+
+
+@_primitive
+def new_flag(cls: Any, value: int) -> Any:
+    """The member of an `enum.Flag`, or the combination of members, that has this value."""
 
 
 @_primitive
@@ -119,6 +132,16 @@ def keywords_from(pairs: tuple[tuple[str, Any], ...]) -> dict[str, Any]:
 @_primitive
 def new_array(cls: Any, shape: tuple[int, ...]) -> Any:
     """A contiguous array of that class of scalar, which holds nothing yet."""
+
+
+@_primitive
+def strides_of(array: Any) -> tuple[int, ...]:
+    """In bytes."""
+
+
+@_primitive
+def new_view(array: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:
+    """It starts at the array's first element. There are no checks."""
 
 
 @_primitive
@@ -219,6 +242,14 @@ def refuse(problem: str, remedy: str) -> NoReturn:
 @_primitive
 def power_changes_type() -> None:
     """What follows is only compiled once a run has got here, since it would widen the result."""
+
+
+@_primitive
+def usually(value: T, key: Callable[[Any], Any]) -> T:
+    """`value`, a class or a tuple, as that one of its types for which `key` is greatest.
+
+    The others are only compiled once a run has met one.
+    """
 
 
 @_primitive

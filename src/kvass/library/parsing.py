@@ -7,7 +7,7 @@ from kvass.library import decimals, unicode
 from kvass.library.intrinsics import as_int, code_at, fail_like, message
 
 
-def _split_sign(text: str) -> tuple[bool, str]:
+def split_sign(text: str) -> tuple[bool, str]:
     return text.startswith("-"), text[1:] if text.startswith(("-", "+")) else text
 
 
@@ -29,7 +29,7 @@ def parse_int(text: Any, base: Any = 10) -> int:
     radix = as_int(base)
     if radix != 0 and not 2 <= radix <= 36:
         fail_like(int, "1", 1)
-    is_negative, rest = _split_sign(text.strip())
+    is_negative, rest = split_sign(text.strip())
     forbids_leading_zero = radix == 0
     for prefix, implied in (("0b", 2), ("0o", 8), ("0x", 16), ("0B", 2), ("0O", 8), ("0X", 16)):
         if radix in (0, implied) and rest.startswith(prefix):
@@ -45,7 +45,7 @@ def parse_int(text: Any, base: Any = 10) -> int:
 
 
 def parse_float(text: str) -> float:
-    is_negative, rest = _split_sign(text.strip())
+    is_negative, rest = split_sign(text.strip())
     value = _unsigned_float(rest)
     if value is None:
         raise ValueError(message("could not convert string to float: {!r}", text))
@@ -69,7 +69,7 @@ def _unsigned_float(text: str) -> float | None:
         fraction, end = _digits(text, end + 1, 10)
         digits += fraction
     if digits and _spells(text[end : end + 1], "e"):
-        is_negative, text = _split_sign(text[end + 1 :])
+        is_negative, text = split_sign(text[end + 1 :])
         powers, end = _digits(text, 0, 10)
         exponent = 0
         for digit in powers:
@@ -80,3 +80,12 @@ def _unsigned_float(text: str) -> float | None:
     return (
         decimals.to_float(decimals.trimmed(digits, point)) if digits and end == len(text) else None
     )
+
+
+def decimal_parts(text: str) -> tuple[str, int] | None:
+    """The digits and the power of ten of unsigned ASCII, such as "1.50e3"."""
+    mantissa, has_power, power = text.replace("E", "e").partition("e")
+    whole, _, fraction = mantissa.partition(".")
+    if not (whole + fraction).isdigit() or (has_power and not split_sign(power)[1].isdigit()):
+        return None
+    return whole + fraction, (int(power) if has_power else 0) - len(fraction)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kvass.library.intrinsics import as_int, is_constant, poll, position, size
+from kvass.library.intrinsics import OMITTED, as_int, is_constant, poll, position, size
 from kvass.library.registry import inlined, replaces
 
 _BAD_SLICE = "slice indices must be integers or None or have an __index__ method"
@@ -80,6 +80,12 @@ class Slice:
 
     def __init__(self, start: Any, stop: Any, step: Any) -> None:
         self.start, self.stop, self.step = start, stop, step
+
+
+@replaces(slice)
+@inlined
+def make_slice(first: Any, second: Any = OMITTED, step: Any = None, /) -> Slice:
+    return Slice(None, first, None) if second is OMITTED else Slice(first, second, step)
 
 
 @inlined

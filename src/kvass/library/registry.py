@@ -1,6 +1,7 @@
 """Tells the front end what each part of the library stands for."""
 
 import builtins
+import enum
 import importlib.abc
 import importlib.util
 from collections.abc import Callable
@@ -17,6 +18,41 @@ SPREADING: dict[Any, Callable[..., Any]] = {}
 METHODS: dict[type, type] = {}
 INLINED: set[Callable[..., Any]] = set()
 COLD: set[Callable[..., Any]] = set()
+PER_LITERAL: set[Callable[..., Any]] = set()
+_IMMUTABLES: dict[type, type] = {}
+
+_ON_DEMAND = {
+    "re": "patterns",
+    "datetime": "dates",
+    "fractions": "rationals",
+    "statistics": "averages",
+}
+"""The module of `stdlib` that stands for each of the standard library's."""
+
+
+def _on_demand(name: str) -> Any:
+    return importlib.import_module(f"{__package__}.stdlib.{name}")
+
+
+def _load_module_of(live: Any) -> None:
+    if name := _ON_DEMAND.get(str(getattr(live, "__module__", "")).partition(".")[0]):
+        _on_demand(name)
+
+
+def immutable(cls: C) -> C:
+    """For one of `live.immutables`. Its `__init__` stores its parameters, which are the parts."""
+    code = vars(cls)["__init__"].__code__
+    cls.PARTS = code.co_varnames[1 : code.co_argcount]  # type: ignore[attr-defined]
+    _IMMUTABLES[vars(cls)["STANDS_FOR"]] = cls
+    return cls
+
+
+def immutable_for(cls: type) -> Any:
+    """The library's class for one of those, or None."""
+    if issubclass(cls, enum.Flag):
+        return _on_demand("flags").class_for(cls)
+    _load_module_of(cls)
+    return _IMMUTABLES.get(cls)
 
 
 def replaces(*originals: object) -> Callable[[F], F]:
@@ -39,6 +75,7 @@ def replacement_for(live: Any) -> Callable[..., Any] | None:
     module = getattr(live, "__module__", None)
     if module in ("_heapq", "_bisect"):
         return _without_accelerator(module)[live.__name__]
+    _load_module_of(live)
     return REPLACEMENTS.get(id(live))
 
 
@@ -72,6 +109,12 @@ def methods_of(*classes: type) -> Callable[[C], C]:
 def inlined(function: F) -> F:
     """Lowered afresh at each call, so that constant arguments decide its branches and its type."""
     INLINED.add(function)
+    return function
+
+
+def per_literal(function: F) -> F:
+    """Compiled apart for each string literal that it is given, which decides its branches."""
+    PER_LITERAL.add(function)
     return function
 
 

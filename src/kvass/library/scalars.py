@@ -1,7 +1,7 @@
 """The methods of numbers, and the built-ins that round them."""
 
 import math
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from kvass.errors import Error
 from kvass.library.intrinsics import as_int, cast, fail_like, is_exactly, machine, reinterpret
 from kvass.library.registry import inlined, methods_of, replaces
 
+HIDDEN_BIT = 1 << 52
 _EXACT_POWERS_OF_TEN = 22
 _SPLITTER = 2.0**27 + 1
 
@@ -30,6 +31,17 @@ class IntMethods:
     def conjugate(self: Any) -> int:
         return int(self)
 
+    def as_integer_ratio(self: Any) -> tuple[int, int]:
+        return int(self), 1
+
+    @property
+    def numerator(self: Any) -> int:
+        return int(self)
+
+    @property
+    def denominator(self: Any) -> int:
+        return 1
+
 
 @methods_of(float)
 class FloatMethods:
@@ -38,6 +50,18 @@ class FloatMethods:
 
     def conjugate(self: Any) -> Any:
         return self
+
+    def as_integer_ratio(self: Any) -> tuple[int, int]:
+        if not abs(self) < math.inf:
+            fail_without_ratio(float(self))
+        whole, exponent = odd_parts(float(self))
+        return whole << max(exponent, 0), 1 << max(-exponent, 0)
+
+
+def fail_without_ratio(number: float) -> NoReturn:
+    if number != number:
+        fail_like(float.as_integer_ratio, math.nan)
+    fail_like(float.as_integer_ratio, math.inf)
 
 
 @methods_of(complex)
@@ -74,6 +98,8 @@ def is_same_int(x: int, y: int) -> bool:
 def divide_with_remainder(x: Any, y: Any, /) -> Any:
     if not isinstance(x, (int, float, np.number)):
         return x.__divmod__(y)
+    if not isinstance(y, (int, float, np.number, np.ndarray)) and hasattr(y, "__rdivmod__"):
+        return y.__rdivmod__(x)
     if is_exactly(x + y, float) and y == 0:
         fail_like(divmod, 1.0, 0.0)
     return x // y, x % y
@@ -150,26 +176,55 @@ def _round_int(number: int, zeros: int) -> int:
         if unit > abs(number):
             return 0
         unit *= 10
-    quotient, left = number // unit, number % unit
-    rounds_up = left > unit - left or (left == unit - left and quotient & 1)
-    return (quotient + 1 if rounds_up else quotient) * unit
+    return nearest_ratio(number, unit) * unit
+
+
+def nearest_ratio(top: int, bottom: int) -> int:
+    """Ties go to the even number, here and in the next two."""
+    quotient, left = top // bottom, abs(top % bottom)
+    rest = abs(bottom) - left
+    return quotient + (left > rest or (left == rest and quotient & 1 == 1))
+
+
+def nearest_product(x: float, y: float) -> float:
+    return _nearest(x * y, _product_error(x, y))
+
+
+def nearest_quotient(x: float, y: float) -> float:
+    quotient = x / y
+    return _nearest(quotient, ((x - quotient * y) - _product_error(quotient, y)) / y)
+
+
+def _nearest(rounded: float, excess: float) -> float:
+    """The whole number for `rounded + excess`, so that a near tie is not taken for a tie."""
+    nearest = machine("rint", rounded)
+    if abs(rounded - nearest) == 0.5 and excess != 0:
+        return machine("copysign", rounded + machine("copysign", 0.5, excess), rounded)
+    return nearest
 
 
 def _round_to_places(number: float, digits: int) -> float:
-    """Rounds the exact decimal value, as CPython does, so a near tie is not taken for a tie."""
+    """Rounds the exact decimal value, as CPython does."""
     scale = _power_of_ten(abs(digits))
-    scaled = number * scale if digits >= 0 else number / scale
-    if not abs(scaled) < 2.0**53:
+    if not abs(number * scale if digits >= 0 else number / scale) < 2.0**53:
         return number
-    nearest = machine("rint", scaled)
-    if abs(scaled - nearest) == 0.5:
-        if digits >= 0:
-            excess = _product_error(number, scale)
-        else:
-            excess = (number - scaled * scale) - _product_error(scaled, scale)
-        if excess != 0:
-            nearest = machine("copysign", scaled + machine("copysign", 0.5, excess), number)
-    return nearest / scale if digits >= 0 else nearest * scale
+    if digits >= 0:
+        return nearest_product(number, scale) / scale
+    return nearest_quotient(number, scale) * scale
+
+
+def binary_parts(x: float) -> tuple[int, int]:
+    """A finite `abs(x)` as its significand, a whole number, and a power of two."""
+    bits = int(reinterpret(np.int64, abs(x)))
+    fraction, exponent = bits & (HIDDEN_BIT - 1), bits >> 52
+    return (fraction | HIDDEN_BIT, exponent - 1075) if exponent else (fraction, -1074)
+
+
+def odd_parts(x: float) -> tuple[int, int]:
+    """A finite float as an odd number or zero, and a power of two."""
+    whole, exponent = binary_parts(x)
+    zeros = max((whole & -whole).bit_length() - 1, 0)
+    return (-whole if x < 0 else whole) >> zeros, exponent + zeros if whole else 0
 
 
 def _product_error(x: float, y: float) -> float:

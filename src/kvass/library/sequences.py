@@ -285,11 +285,11 @@ class List(Stored):
         modify(self)
         items = self[:]
         keys = items if key is None else [key(item) for item in items]
-        for place, source in enumerate(_sorted_order(keys, bool(reverse))):
+        for place, source in enumerate(sorted_order(keys, bool(reverse))):
             self.elements[place] = items.elements[source]
 
 
-def _sorted_order(keys: Any, reverse: bool) -> list[int]:
+def sorted_order(keys: Any, reverse: bool) -> list[int]:
     """A stable merge sort of the positions."""
     count, width = len(keys), 1
     order = list(range(count))

@@ -39,11 +39,16 @@ def _hash(key: Any) -> int:
         for item in key:
             mixed = (mixed + _folded(_hash(item))) & _LOW_BITS
     elif isinstance(key, (int, float, complex, np.number, np.bool_)):
-        # Through a double, so that 1, 1.0 and True agree. Adding zero folds -0.0 in.
-        mixed = _folded(int(reinterpret(np.uint64, complex(key).real + 0.0)))
+        mixed = _folded(number_hash(complex(key).real))
     else:
         mixed = _folded(custom_hash(key))
     return mixed
+
+
+@inlined
+def number_hash(number: float) -> int:
+    """Through a double, so that 1, 1.0 and True agree. Adding zero folds -0.0 in."""
+    return int(reinterpret(np.uint64, number + 0.0))
 
 
 @inlined

@@ -32,10 +32,15 @@ class Lessons:
     """The expressions whose tuples have no fixed length."""
     resumes_generators: bool = False
     """Some generator has been taken up again after a loop left it."""
+    keeps_literals: bool = False
+    """A function needs to know which literal it was given, such as a regular expression."""
     scans_everything: bool = False
     """A sample of a long list has missed one of its types."""
     wide_integers: bool = False
     powers_change_type: bool = False
-    """A negative exponent has made a float of an int, or a fractional one a complex of a float."""
+    """A negative exponent has made a float of an int, or a fractional one a complex of a float.
+
+    Or a list has made an array of a narrower type than its items could have.
+    """
     sharing: Choices | None = None
     """Set once an item has written to something that others can reach."""

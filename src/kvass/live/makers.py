@@ -5,10 +5,14 @@ Saved modules refer to them by name.
 
 import collections
 import ctypes
+import types
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
+
+from kvass.errors import Error
 
 
 class Postponed(NamedTuple):
@@ -25,10 +29,33 @@ def method(function: Any, receiver: Any) -> Any:
     return function.__get__(receiver)
 
 
-def array_at(dtype: np.dtype[Any], place: int, *shape: int) -> np.ndarray:
-    array = np.empty(shape, dtype)
-    ctypes.memmove(array.ctypes.data, place, array.nbytes)
-    return array
+def array_at(
+    dtype: np.dtype[Any], known: np.ndarray | None, place: int, size: int, *shape: int
+) -> np.ndarray:
+    """`known` is the copy that there is already. Without a shape, any array over it will do."""
+    if known is None:
+        known = np.empty(shape or size, dtype if shape else np.uint8)
+        ctypes.memmove(known.ctypes.data, place, size)
+    fits = not shape or (known.dtype, known.shape) == (dtype, shape)
+    return known if fits else known.view(dtype).reshape(shape)
+
+
+def view_of(dtype: np.dtype[Any], base: np.ndarray, offset: int, *axes: int) -> np.ndarray:
+    """The offset is from the lowest byte of `base`. The axes are a shape and then strides."""
+    shape, strides = axes[: len(axes) // 2], axes[len(axes) // 2 :]
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    low, high = byte_bounds(base)
+    if not 0 <= offset < high - low:
+        raise Error("a view of another library's array cannot be returned; return its copy()")
+    interface = np.empty(0, dtype).__array_interface__ | {
+        "data": (low + offset, not base.flags.writeable),
+        "shape": shape,
+        "strides": strides,
+    }
+    view = np.asarray(types.SimpleNamespace(__array_interface__=interface, base=base)).view(dtype)
+    is_whole = (view.ctypes.data, shape, strides) == (base.ctypes.data, base.shape, base.strides)
+    return base if is_whole and dtype == base.dtype else view
 
 
 def instantiate(cls: type, names: tuple[str, ...], *parts: Any) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 
 from kvass import ir
 from kvass.errors import RaceError
-from kvass.library import arrays as library
+from kvass.library.arrays import indexing, making
 from kvass.library.intrinsics import LONGEST
 from kvass.library.ranges import slice_bounds
 from kvass.live.protocol import Descriptor
@@ -21,7 +21,8 @@ from kvass.python.values import Value
 if TYPE_CHECKING:
     from kvass.python.context import Context
 
-_ONE_AT_A_TIME = "Index it with ints and slices, and work on one element at a time."
+_USUAL_INDEXES = "Index it with ints, slices, lists or arrays."
+_ELLIPSIS = t.Single(...)
 _OVERLAP = (
     "this changes an array that overlaps another one which the call reaches. "
     "Pass the whole array once, and take the views inside the function."
@@ -168,6 +169,17 @@ def _view(cx: Context, parts: _Parts) -> Value:
     return Value(type, [parts.descriptor, parts.data, *parts.shape, *parts.strides])
 
 
+def strides(cx: Context, array: Value) -> Value:
+    return values.pack([values.integer(cx.b.convert(n, ir.INT)) for n in _parts(array).strides])
+
+
+def restrided(cx: Context, array: Value, shape: list[Value], steps: list[Value]) -> Value:
+    parts = _parts(array)
+    extents, gaps = ([cx.b.convert(n.leaf, ir.I64) for n in axes] for axes in (shape, steps))
+    type = replace(parts.type, contiguous=False)
+    return _view(cx, parts._replace(type=type, shape=extents, strides=gaps))
+
+
 def _field(cx: Context, parts: _Parts, name: str) -> _Parts:
     fields: Any = parts.type.dtype.fields
     if name not in fields:
@@ -190,6 +202,27 @@ def _field(cx: Context, parts: _Parts, name: str) -> _Parts:
     )
 
 
+def _indexes(cx: Context, index: Value) -> list[Value]:
+    return values.unpack(cx, index) if isinstance(index.type, t.Tuple) else [index]
+
+
+def _has_index_array(cx: Context, index: Value) -> bool:
+    if index.type.python_class is tuple and not isinstance(index.type, t.Tuple):
+        return False
+    kinds = (member.python_class for each in _indexes(cx, index) for member in each.type.members)
+    return any(issubclass(cls, making.ARRAY_LIKE) for cls in kinds)
+
+
+def _with_index_arrays(cx: Context, move: Any, array: Value, index: Value, *rest: Value) -> Value:
+    def apply(*indexes: Value) -> Value:
+        if not _has_index_array(cx, plain := values.pack(indexes)):
+            access: Any = set_item if rest else get_item
+            return access(cx, array, plain, *rest) or values.NONE
+        return calls.call_library(cx, move, array, plain, *rest)
+
+    return cx.dispatch_all(_indexes(cx, index), apply)
+
+
 def _select(cx: Context, parts: _Parts, index: Value) -> _Parts:
     b, names = cx.b, parts.type.dtype.names
     if names and isinstance(index.type, t.Str) and index.type.text is not None:
@@ -201,15 +234,28 @@ def _select(cx: Context, parts: _Parts, index: Value) -> _Parts:
         and ir.number(index.leaf) in range(-len(names), len(names))
     ):
         return _field(cx, parts, names[ir.number(index.leaf)])
-    indexes = values.unpack(cx, index) if isinstance(index.type, t.Tuple) else [index]
-    if len(indexes) > len(parts.shape) > 0:
-        raising.throw_like(cx, np.zeros([1] * len(parts.shape)).__getitem__, (0,) * len(indexes))
+    indexes = _indexes(cx, index)
+    used = sum(each.type not in (t.NONE, _ELLIPSIS) for each in indexes)
+    if used > len(parts.shape) > 0:
+        raising.throw_like(cx, np.zeros([1] * len(parts.shape)).__getitem__, (0,) * used)
+    if sum(each.type == _ELLIPSIS for each in indexes) > 1:
+        raising.throw_like(cx, np.zeros(1).__getitem__, (..., ...))
     if not parts.shape:
         cx.refuse("a row of a structured array needs a constant index", "Name the field.")
-    data, shape, strides = parts.data, [], []
-    for axis, (each, extent, stride) in enumerate(
-        zip(indexes, parts.shape, parts.strides, strict=False)
-    ):
+    data, axis = parts.data, 0
+    shape: list[ir.Value] = []
+    strides: list[ir.Value] = []
+    for each in indexes:
+        if each.type == t.NONE:
+            shape.append(ir.constant(ir.I64, 1))
+            strides.append(ir.constant(ir.I64, 0))
+            continue
+        if each.type == _ELLIPSIS:
+            skipped = slice(axis, axis + len(parts.shape) - used)
+            shape, strides = shape + parts.shape[skipped], strides + parts.strides[skipped]
+            axis = skipped.stop
+            continue
+        extent, stride = parts.shape[axis], parts.strides[axis]
         if isinstance(each.type, t.Struct) and each.type.python_class is slice:
             bounds = calls.call_library(cx, slice_bounds, each, tuples.as_size(cx, extent))
             offset, step, count = (b.convert(leaf, ir.I64) for leaf in bounds.leaves)
@@ -220,8 +266,8 @@ def _select(cx: Context, parts: _Parts, index: Value) -> _Parts:
             offset = tuples.position(
                 cx, each, extent, partial(_out_of_bounds, cx, each, axis, extent)
             )
-        data = b.add(data, b.mul(offset, stride))
-    rest = slice(len(indexes), None)
+        data, axis = b.add(data, b.mul(offset, stride)), axis + 1
+    rest = slice(axis, None)
     type = replace(parts.type, contiguous=parts.type.contiguous and bool(parts.shape[rest]))
     return _Parts(
         type, parts.descriptor, data, shape + parts.shape[rest], strides + parts.strides[rest]
@@ -236,7 +282,7 @@ def _integer_index(cx: Context, index: Value) -> Value:
         or not hasattr(index.type.python_class, "__index__")
         or isinstance(index.type, t.Array)
     ):
-        cx.refuse(f"compiled code cannot index an array with a {index.type}", _ONE_AT_A_TIME)
+        cx.refuse(f"compiled code cannot index an array with a {index.type}", _USUAL_INDEXES)
     return numbers.as_index(cx, index)
 
 
@@ -254,7 +300,12 @@ def _element_or_view(cx: Context, parts: _Parts) -> Value:
 
 
 def get_item(cx: Context, array: Value, index: Value) -> Value:
-    return cx.dispatch(index, lambda one: _element_or_view(cx, _select(cx, _parts(array), one)))
+    def get(one: Value) -> Value:
+        if _has_index_array(cx, one):
+            return _with_index_arrays(cx, indexing.gather, array, one)
+        return _element_or_view(cx, _select(cx, _parts(array), one))
+
+    return cx.dispatch(index, get)
 
 
 def place_of_element(cx: Context, array: Value, index: Value) -> ir.Value:
@@ -278,9 +329,11 @@ def set_item(cx: Context, array: Value, index: Value, value: Value) -> None:
     b, whole = cx.b, _parts(array)
 
     def put(one: Value) -> Value:
+        if _has_index_array(cx, one):
+            return _with_index_arrays(cx, indexing.scatter, array, one, value)
         parts = _select(cx, whole, one)
         if parts.shape:
-            return calls.call_library(cx, library.assign_all, _view(cx, parts), value)
+            return calls.call_library(cx, making.assign_all, _view(cx, parts), value)
         if whole.type.may_be_hosts:
             cx.world.writes_arrays.raise_()
             cx.spec.writes_arrays = True
@@ -308,6 +361,8 @@ def allocate(cx: Context, dtype: np.dtype[Any], shape: list[Value]) -> Value:
     descriptor = b.alloc(cx.world.array_layout, b.add(size, header))
     for flag in (Descriptor.host, Descriptor.shared, Descriptor.read_only):
         b.store(flag, descriptor, 0)
+    b.store(Descriptor.place, descriptor, b.add(descriptor, header))
+    b.store(Descriptor.size, descriptor, size)
     extents = [b.convert(extent.leaf, ir.I64) for extent in shape]
     type = t.Array(
         dtype, len(shape), contiguous=True, aligned=True, may_be_new=True, may_be_hosts=False

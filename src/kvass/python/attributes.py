@@ -54,6 +54,11 @@ def _class_attribute(cx: Context, type: t.Type, name: str) -> Any:
     """Where CPython's is written in C, this is the library's version, or MISSING."""
     cls = implementation(type)
     found = cx.world.classes.lookup(cls, name)
+    if isinstance(type, t.Struct) and issubclass(type.python_class, enum.Flag):
+        own = cx.world.classes.lookup(type.python_class, name)
+        code = own.fget if isinstance(own, property) else own
+        if host.is_method_like(code) and code.__module__ != "enum":
+            return own
     if isinstance(type, t.Tuple) and getattr(found, "__module__", None) == "collections":
         return vars(functions.NamedTupleMethods).get(name, found)
     if found is MISSING or isinstance(found, _NATIVE):
@@ -141,7 +146,7 @@ def _load(cx: Context, value: Value, name: str, default: Value | None) -> Value:
         case t.Array() if built_in := arrays.attribute(cx, value, name):
             return built_in
     is_hidden = real is not implementation(value.type) and not cx.frame.source.is_library
-    if is_hidden and not hasattr(real, name):
+    if is_hidden and host.find_attribute(real.__mro__, name) is MISSING:
         return _missing(cx, value, name, default)
     if real is str and name == "format":
         return values.pack([values.single(str.format), value], t.Method)
@@ -211,6 +216,7 @@ def _load_static(cx: Context, owner: Any, name: str, default: Value | None) -> V
         is_member = issubclass(owner, enum.Enum) and name in owner.__members__
         if isinstance(found, types.ClassMethodDescriptorType):  # such as dict.fromkeys
             methods = IMPLEMENTATIONS.get(owner) or registry.METHODS.get(owner)
+            methods = methods or registry.immutable_for(owner)
             found = host.find_attribute(methods.__mro__[:-1], name) if methods else MISSING
             if found is not MISSING:
                 return _bound(cx, found, name, None, methods or owner)
@@ -282,7 +288,8 @@ def store_field(cx: Context, target: Value, name: str, value: Value) -> Value:
     in_library = host.is_library(cls) and cx.frame.source.is_library
     if not in_library and not (real.__dictoffset__ or name in host.slot_names(real)):
         raising.throw(cx, AttributeError, f"'{real.__name__}' object has no attribute '{name}'")
-    is_ordinary = in_library or isinstance(type, t.Draft) or not host.why_unsupported(real)
+    is_plain = cls is real and not host.why_unsupported(real)
+    is_ordinary = in_library or isinstance(type, t.Draft) or is_plain
     if not is_ordinary or (_has(found, "__set__") and not is_slot):
         cx.refuse(f"compiled code cannot assign to {real.__name__}.{name}", DO_IT_OUTSIDE)
     if isinstance(type, t.Draft):

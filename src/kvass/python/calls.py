@@ -21,6 +21,7 @@ from kvass.python import (
     raising,
     records,
     statements,
+    texts,
     values,
 )
 from kvass.python import types as t
@@ -79,6 +80,10 @@ def _call_one(cx: Context, callee: Value, args: Sequence[Value], kwargs: Keyword
             if isinstance(live, MethodDescriptorType) and args:  # such as str.lower
                 if all(each.python_class is live.__objclass__ for each in args[0].type.members):
                     return call(cx, attributes.load(cx, args[0], live.__name__), args[1:], kwargs)
+            if isinstance(owner := getattr(live, "__self__", None), type):  # such as dict.fromkeys
+                ours = attributes.load(cx, values.single(owner), live.__name__)
+                if not (isinstance(ours.type, t.Single) and ours.type.object == live):
+                    return call(cx, ours, args, kwargs)
             if isinstance(live, type):
                 return construction.construct(cx, live, args, kwargs)
             if callable(live) and not isinstance(live, FunctionType):
@@ -88,7 +93,8 @@ def _call_one(cx: Context, callee: Value, args: Sequence[Value], kwargs: Keyword
                 cx.refuse(f"{name}() is not available in compiled code", DO_IT_OUTSIDE)
         case t.Method():
             function, receiver = values.unpack(cx, callee)
-            return call(cx, function, [receiver, *args], kwargs)
+            folded = not kwargs and texts.folded(cx, function, receiver, args)
+            return folded or call(cx, function, [receiver, *args], kwargs)
     if callee.type.python_class is FunctionType:
         return _call_function(cx, callee, args, kwargs)
     if method := attributes.special(cx, callee, "__call__"):
@@ -144,6 +150,15 @@ def _bind(
 
 def _call_function(cx: Context, function: Value, args: Sequence[Value], kwargs: Keywords) -> Value:
     source, _ = resolve(cx, function.type)
+    for at, arg in enumerate(args if source.is_library else ()):
+        if sum(isinstance(member, t.Array) for member in arg.type.members) > 1:
+            # The library's code for arrays needs to know their dimensions.
+            return cx.dispatch(
+                arg,
+                lambda one, at=at: _call_function(  # type: ignore[misc]
+                    cx, function, [*args[:at], one, *args[at + 1 :]], kwargs
+                ),
+            )
     bound = _bind(cx, function, source, args, kwargs)
     if source.scope.is_generator:
         return iteration.make_generator(cx, source, function, bound)
@@ -156,7 +171,8 @@ def _call_function(cx: Context, function: Value, args: Sequence[Value], kwargs: 
 def call_specialised(
     cx: Context, function: Value, source: Source, bound: Sequence[Value], *, is_cold: bool = False
 ) -> Value:
-    passed = [cx.item_state, function, *(_generalised(cx, arg, source) for arg in bound)]
+    passed = [cx.item_state, function]
+    passed += (_generalised(cx, arg, function.type, source) for arg in bound)
     for arg in passed:
         records.forbid_drafts(cx, arg.type)
         cx.check_size(arg.type)
@@ -175,10 +191,13 @@ def call_specialised(
     return raising.unless_raised(cx, cx.world.call(cx, spec, passed))
 
 
-def _generalised(cx: Context, arg: Value, callee: Source) -> Value:
-    """A user's function is not compiled again for each string literal."""
-    is_literal = isinstance(arg.type, t.Str) and not callee.is_library
-    return values.convert(cx, arg, t.STR) if is_literal else arg
+def _generalised(cx: Context, arg: Value, function: t.Type, callee: Source) -> Value:
+    """A function is not compiled again for each string literal, unless it needs to know them."""
+    if callee.is_library:
+        is_kept = isinstance(function, t.Single) and function.object in registry.PER_LITERAL
+    else:
+        is_kept = cx.world.lessons.keeps_literals
+    return values.convert(cx, arg, t.STR) if isinstance(arg.type, t.Str) and not is_kept else arg
 
 
 def _current(part: t.Type) -> t.Type:

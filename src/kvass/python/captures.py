@@ -5,6 +5,7 @@ Constants are baked into the code, and guarded on every call. The rest is copied
 
 from __future__ import annotations
 
+import enum
 import types
 from collections.abc import Callable, Hashable
 from functools import partial
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kvass import ir
+from kvass.library import registry
 from kvass.live import getters, host
 from kvass.live.getters import Guard
 from kvass.live.protocol import Arguments
@@ -37,12 +39,19 @@ def constant(live: Any) -> Value | None:
         return Value(t.Str(live))
     if host.is_plain_enum(cls):
         return Value(t.Member(cls), [ir.constant(ir.I32, list(live.__class__).index(live))])
+    if isinstance(live, enum.Flag):
+        return flag(cls, values.integer(live.value))
     if host.is_singleton(live) or cls is types.FunctionType:
         return values.single(live)
     if (cls is tuple and len(live) <= LONGEST_FIXED_TUPLE) or host.is_named_tuple(cls):
         items = [item for item in map(constant, live) if item]
         return values.pack(items, cls=cls) if len(items) == len(live) else None
     return None
+
+
+def flag(cls: type, value: Value) -> Value:
+    parts = [values.word(ir.constant(ir.I64, 0)), value]
+    return values.pack(parts, t.Struct, cls=registry.immutable_for(cls), names=("value",))
 
 
 class Captures:

@@ -15,8 +15,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from kvass import ir
+from kvass.library import registry
 from kvass.live import getters, host
-from kvass.python import attributes, calls, operators, raising, records, values
+from kvass.python import attributes, calls, captures, operators, raising, records, values
 from kvass.python import types as t
 from kvass.python.refusal import DO_IT_OUTSIDE
 from kvass.python.values import Value
@@ -35,6 +36,8 @@ def construct(
         return _exception(cx, cls, args, kwargs)
     if issubclass(cls, enum.Enum) and host.is_plain_enum(cls) and len(args) == 1:
         return _member_by_value(cx, cls, args[0])
+    if issubclass(cls, enum.Flag) and len(args) == 1 and "_missing_" not in vars(cls):
+        return calls.call_library(cx, registry.immutable_for(cls).make, values.single(cls), *args)
     if host.is_named_tuple(cls):
         return _named_tuple(cx, cls, args, kwargs)
     _require_ordinary(cx, cls)
@@ -124,7 +127,7 @@ def _finish(cx: Context, cls: type, found: dict[str, Value]) -> Value:
 
 
 def enum_members(cls: type[enum.Enum]) -> list[Value]:
-    return [Value(t.Member(cls), [ir.constant(ir.I32, index)]) for index in range(len(cls))]
+    return [member for member in map(captures.constant, cls) if member]
 
 
 def _member_by_value(cx: Context, cls: type[enum.Enum], wanted: Value) -> Value:

@@ -270,6 +270,9 @@ class Context:
         self.b = builder
         meeting.label.params = [ir.Value(leaf.type) for leaf in arrivals[0].jump.args]
         meeting.value, *merged = values.split(self, types, meeting.label.params)
+        results = [each.value for each in arrivals]
+        if all(_is_same_constant(each, results[0]) for each in results):
+            meeting.value = Value(results[0].type, results[0].leaves)
         self.env = dict(zip(changed, merged, strict=True))
         return unchanged
 
@@ -362,6 +365,11 @@ class Context:
             self.spec.loop_variables.setdefault(key, {"index"})
             self.loop(key, step)
         del self.env[counter]
+
+
+def _is_same_constant(x: Value, y: Value) -> bool:
+    is_whole = x.type == y.type and x.type in (t.INT, t.BOOL)
+    return is_whole and ir.number(x.leaf) is not None and ir.number(x.leaf) == ir.number(y.leaf)
 
 
 def settle_jumps(body: list[ir.Op]) -> list[ir.Op]:

@@ -149,12 +149,13 @@ def short_circuit(
         return rest
 
     def stop() -> Value:
-        present = [member for member in first.type.members if goes_on_if or member != t.NONE]
-        return (
-            values.boolean(not goes_on_if)
-            if first.type == t.BOOL
-            else values.narrow(cx, first, present)
-        )
+        if first.type == t.BOOL:
+            return values.boolean(not goes_on_if)
+        members = list(first.type.members)
+        for implied in test.implies:
+            if implied.subject is first and implied.truth != goes_on_if:
+                members = [member for member in members if member.key in implied.keys]
+        return values.narrow(cx, first, members) if members else cx.stop()
 
     result = cx.branch(test, *((go_on, stop) if goes_on_if else (stop, go_on)))
     if result.type != t.BOOL:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kvass import ir
+from kvass.errors import CompileError
 from kvass.library import intrinsics as declared
 from kvass.live import getters, host
 from kvass.live.protocol import POWER_CHANGED_TYPE
@@ -30,6 +31,7 @@ from kvass.python import (
     values,
 )
 from kvass.python import types as t
+from kvass.python.refusal import DO_IT_OUTSIDE
 from kvass.python.values import Value
 
 if TYPE_CHECKING:
@@ -37,7 +39,7 @@ if TYPE_CHECKING:
 
 
 _ON_PLAIN_VALUES = """machine cast reinterpret size position buffer buffer_like code_at set_code
-substring blank_text place_of clone""".split()
+substring blank_text place_of clone strides_of new_view""".split()
 """These are lowered once for each member of a union."""
 
 
@@ -148,7 +150,12 @@ def on_host(cx: Context, function: Value, *args: Value) -> Value:
                 )
                 return tuples.choose(cx, [evaluate(*row) for row in rows], arg.leaf)
         live = [natives.constant(cx, each) for each in (function, *chosen)]
-        result = live[0](*live[1:])
+        try:
+            result = live[0](*live[1:])
+        except CompileError as error:
+            cx.refuse(f"this needs {error}, which compiled code cannot use", DO_IT_OUTSIDE)
+        except Exception as error:
+            raising.throw(cx, type(error), *error.args)
         if isinstance(result, np.ndarray):
             return cx.world.captures.literal(cx, id(result), result)
         return captures.constant(result) or cx.world.captures.copied(
@@ -156,6 +163,15 @@ def on_host(cx: Context, function: Value, *args: Value) -> Value:
         )
 
     return cx.dispatch_all(args, evaluate)
+
+
+def at_each_call(cx: Context, function: Value, *args: Value) -> Value:
+    live = [values.known(cx, each) for each in (function, *args)]
+    return cx.world.captures.read(cx, tuple(live), partial(live[0], *live[1:]))
+
+
+def new_flag(cx: Context, cls: Value, value: Value) -> Value:
+    return captures.flag(values.known(cx, cls), value)
 
 
 def keyword_pairs(cx: Context, named: Value) -> Value:
@@ -175,6 +191,14 @@ def new_array(cx: Context, cls: Value, shape: Value) -> Value:
         return arrays.allocate(cx, np.dtype(natives.constant(cx, cls)), values.unpack(cx, shape))
 
     return cx.dispatch_all([cls, shape], make)
+
+
+def strides_of(cx: Context, array: Value) -> Value:
+    return arrays.strides(cx, array)
+
+
+def new_view(cx: Context, array: Value, shape: Value, strides: Value) -> Value:
+    return arrays.restrided(cx, array, values.unpack(cx, shape), values.unpack(cx, strides))
 
 
 def _record(cx: Context, value: Value) -> Value:
@@ -328,6 +352,18 @@ def refuse(cx: Context, problem: Value, remedy: Value) -> Value:
 
 def power_changes_type(cx: Context) -> Value:
     return values.NONE if cx.world.lessons.powers_change_type else cx.stop(POWER_CHANGED_TYPE)
+
+
+def usually(cx: Context, value: Value, key: Value) -> Value:
+    rank = values.known(cx, key)
+    best = max(
+        value.type.members,
+        key=lambda each: rank(each.object if isinstance(each, t.Single) else each.items),  # type: ignore[attr-defined]
+    )
+    if cx.world.lessons.powers_change_type:
+        return value
+    cx.when(cx.b.not_(values.is_among(cx, value, [best])), lambda: cx.stop(POWER_CHANGED_TYPE))
+    return values.narrow(cx, value, [best])
 
 
 def poll(cx: Context) -> Value:

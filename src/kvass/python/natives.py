@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kvass.library import arrays, functions, parsing, randomness
 from kvass.library import builtins as library
+from kvass.library import functions, parsing, randomness
+from kvass.library.arrays import making
 from kvass.live import host
 from kvass.python import (
     attributes,
@@ -28,7 +29,7 @@ from kvass.python import (
     values,
 )
 from kvass.python import types as t
-from kvass.python.refusal import DO_IT_OUTSIDE, WrongArguments
+from kvass.python.refusal import DO_IT_OUTSIDE, Restart, WrongArguments
 from kvass.python.values import Value
 
 if TYPE_CHECKING:
@@ -144,6 +145,9 @@ def constant(cx: Context, value: Value) -> Any:
     try:
         return values.known(cx, value)
     except values.Varies:
+        if value.type == t.STR and not cx.world.lessons.keeps_literals:
+            cx.world.lessons.keeps_literals = True
+            raise Restart from None
         cx.refuse(
             "this argument must be known while compiling", "Write it as a literal or a constant."
         )
@@ -288,10 +292,10 @@ def to_numpy(cx: Context, cls: type, value: Value) -> Value:
 
 def _as_numpy(cx: Context, value: Value) -> Value:
     def convert(one: Value) -> Value:
-        if isinstance(one.type, t.Array):
-            return one
+        if issubclass(one.type.python_class, making.ARRAY_LIKE):
+            return calls.call_library(cx, making.as_array, one)
         if not isinstance(one.type, t.Scalar):
-            cx.refuse("compiled code's np.abs takes a number or an array", "Use np.array() first.")
+            cx.refuse("compiled code's np.abs takes a number, a list or an array", "Use abs().")
         return numbers.cast(cx, one, np.dtype(one.type.cls).type)
 
     return cx.dispatch(value, convert)
@@ -299,9 +303,9 @@ def _as_numpy(cx: Context, value: Value) -> Value:
 
 def _ufunc(name: str, cx: Context, *operands: Value) -> Value:
     def apply(*scalars: Value) -> Value:
-        if any(isinstance(each.type, t.Array) for each in scalars):
+        if any(issubclass(each.type.python_class, making.ARRAY_LIKE) for each in scalars):
             return calls.call_library(
-                cx, arrays.elementwise, values.single(getattr(np, name)), *scalars
+                cx, making.elementwise, values.single(getattr(np, name)), *scalars
             )
         if not all(isinstance(each.type, t.Scalar) and each.type.kind != "c" for each in scalars):
             cx.refuse(

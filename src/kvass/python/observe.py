@@ -18,11 +18,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from kvass.ir.types import INT_MAX, INT_MIN
+from kvass.library import registry
 from kvass.library.containers import IMPLEMENTATIONS
 from kvass.library.functions import Partial
 from kvass.library.intrinsics import Buffer
 from kvass.library.ranges import Range
-from kvass.live import host
+from kvass.live import host, immutables
 from kvass.live.containers import CONTAINERS
 from kvass.live.host import MISSING
 from kvass.python import captures
@@ -138,6 +139,8 @@ class Observer:
             return self._tuples(cls, objects, depth)
         if cls in CONTAINERS:
             return self._containers(cls, objects)
+        if immutables.find(cls) and (held_as := registry.immutable_for(cls)):
+            return self._immutables(held_as, objects, depth)
         if cls is range:
             return self._struct(Range, ("start", "stop", "step"), objects)
         if cls is functools.partial and not any(each.keywords for each in objects):
@@ -156,6 +159,13 @@ class Observer:
         if names := self._inline_names(cls, objects):
             return self._struct(cls, names, objects)
         return self._records(self.world.classes.shape(cls), objects)
+
+    def _immutables(self, cls: Any, objects: Sequence[Any], depth: int) -> t.Type:
+        rows = list(map(immutables.parts_or_reason, objects))
+        if reason := next((row for row in rows if isinstance(row, str)), None):
+            return t.Opaque(reason)
+        items = (self._type_of(column, depth) for column in zip(*rows, strict=True))
+        return t.Struct((t.WORD, *items), cls, cls.PARTS)
 
     def _note_ints(self, low: int, high: int) -> None:
         if low < INT_MIN or high > INT_MAX:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import enum
 import operator
 import types
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from kvass import ir
 from kvass.library import builtins as library
 from kvass.library import scalars
 from kvass.live import getters, host
@@ -60,7 +62,8 @@ def _overrides(cx: Context, value: Value, method: str) -> bool:
 
 def _built_in(cx: Context, value: Value, *methods: str) -> Value:
     """An IntEnum's int or a StrEnum's str, unless the enumeration defines the operation itself."""
-    if isinstance(value.type, t.Member) and issubclass(value.type.cls, int | str):
+    cls = value.type.python_class
+    if issubclass(cls, enum.Enum) and issubclass(cls, int | str):
         if not any(_overrides(cx, value, method) for method in methods):
             return attributes.load(cx, value, "value")
     return value
@@ -218,6 +221,8 @@ def _identical(cx: Context, x: Value, y: Value) -> Value:
             live = function.type.object
             copied = cx.world.captures.copied(cx, id(live), partial(getters.literal, live))
             return identical(cx, copied, other)
+    if issubclass(x.type.python_class, enum.Flag):
+        return compare(cx, "eq", *(attributes.load(cx, each, "value") for each in (x, y)))
     if x.type == t.INT:
         return calls.call_library(cx, scalars.is_same_int, x, y)
     if x.type.key != y.type.key and _has_identity(x.type) and _has_identity(y.type):
@@ -260,9 +265,19 @@ def same_or_equal(cx: Context, x: Value, y: Value) -> Value:
 def truth(cx: Context, value: Value) -> Value:
     if value.type == t.BOOL:
         return value
-    result = cx.dispatch(value, partial(_truth, cx))
-    not_none = frozenset(member.key for member in value.type.members if member != t.NONE)
-    return values.boolean(result.leaf, [*value.implies, Implication(True, value, not_none)])
+    certain: dict[Hashable, bool | None] = {}
+
+    def test(one: Value) -> Value:
+        result = _truth(cx, one)
+        certain[one.type.key] = ir.number(result.leaf)
+        return result
+
+    leaf, keys = cx.dispatch(value, test).leaf, [member.key for member in value.type.members]
+    implies = [
+        Implication(outcome, value, frozenset(k for k in keys if certain.get(k) in (None, outcome)))
+        for outcome in (True, False)
+    ]
+    return values.boolean(leaf, [*value.implies, *implies])
 
 
 def _truth(cx: Context, value: Value) -> Value:
@@ -297,8 +312,8 @@ def length(cx: Context, sized: Value) -> Value:
                     if text is None
                     else values.integer(len(text))
                 )
-            case t.Single(object=type() as cls) if host.is_plain_enum(cls):
-                return values.integer(len(cls))  # type: ignore[arg-type]
+            case t.Single(object=type() as cls) if issubclass(cls, enum.Enum):
+                return values.integer(len(cls))
         if not (method := attributes.special(cx, value, "__len__")):
             raising.throw(cx, TypeError, f"object of type '{_name(value)}' has no len()")
         size = numbers.as_index(cx, calls.call(cx, method, []))
@@ -332,7 +347,7 @@ def get_item(cx: Context, container: Value, index: Value) -> Value:
         if isinstance(one.type, t.Tuple) and not _overrides(cx, one, "__getitem__"):
             return cx.dispatch(index, partial(tuples.get_item, cx, one))
         if isinstance(one.type, t.Single) and isinstance(one.type.object, type):
-            if host.is_plain_enum(one.type.object):
+            if issubclass(one.type.object, enum.Enum):
                 return calls.call_library(cx, library.member_named, one, index)
             cx.refuse(
                 f"compiled code cannot subscript the class {one.type}", "Look it up beforehand."

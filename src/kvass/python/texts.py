@@ -11,6 +11,7 @@ import string
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from kvass import ir
 from kvass.library import formatting as library
 from kvass.python import calls, captures, expressions, natives, raising, values
 from kvass.python import types as t
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     from kvass.python.context import Context
 
 _PERCENT = re.compile(r"%([-+ 0#]*)(\d*)(?:\.(\d+))?(.?)", re.DOTALL)
+_FOLDED = frozenset(
+    "__add__ __contains__ __getitem__ join lower replace startswith strip upper".split()
+)
 _USE_F_STRING = "Write it as an f-string."
 
 
@@ -34,6 +38,22 @@ class Piece(NamedTuple):
 
 def literal(live: Any) -> Value:
     return captures.constant(live) or Value(t.Str(str(live)))
+
+
+def folded(cx: Context, method: Value, receiver: Value, args: Sequence[Value]) -> Value | None:
+    """A method of a literal, worked out now. The user's recursion could make literals for ever."""
+    is_wanted = (cx.frames and cx.frame.source.is_library) or cx.world.lessons.keeps_literals
+    if not (is_wanted and receiver.type.members[0].python_class in (str, tuple)):
+        return None
+    try:
+        function, live, *rest = (values.known(cx, each) for each in (method, receiver, *args))
+    except values.Varies:
+        return None
+    name = function.__name__
+    if name not in _FOLDED or raising.error_of(native := getattr(live, name), *rest):
+        return None
+    result = native(*rest)
+    return None if result is NotImplemented else captures.constant(result)
 
 
 def deferred(pieces: Sequence[Piece]) -> Value:
@@ -69,10 +89,17 @@ def joined(cx: Context, pieces: Sequence[Piece]) -> Value:
             )
         if spec.type == t.Str("") and isinstance(value.type, t.Str):
             texts.append(value)
+        elif spec.type == t.Str("") and value.type == t.INT and ir.number(value.leaf) is not None:
+            texts.append(literal(str(ir.number(value.leaf))))
         else:
             texts.append(calls.call_library(cx, library.format_value, value, spec))
     if len(texts) <= 1:
         return texts[0] if texts else literal("")
+    known = [
+        text.type.text for text in texts if isinstance(text.type, t.Str) and text.type != t.STR
+    ]
+    if cx.world.lessons.keeps_literals and len(known) == len(texts):
+        return literal("".join(map(str, known)))
     strings = [values.convert(cx, text, t.STR) for text in texts]
     return calls.call_library(cx, library.concatenate, values.pack(strings))
 

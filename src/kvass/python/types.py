@@ -192,7 +192,7 @@ class Array(Type):
     """Its last axis has no gaps."""
     aligned: bool
     is_view: bool = False
-    """Indexing made it, so it cannot go to the host."""
+    """Indexing may have made it, so it need not be all that its descriptor stands for."""
     may_be_new: bool = False
     may_be_hosts: bool = True
 
