@@ -111,8 +111,8 @@ def table(*headings):
 
 
 @kvass.kernel
-def increment(values):
-    values[thread.index()] += 1
+def increment(values, amount):
+    values[thread.index()] += amount
 
 
 def fixed_costs(sobel):
@@ -127,7 +127,7 @@ def fixed_costs(sobel):
 
     def resident_kernel(device):
         with kvass.resident(values, device=device):
-            return warm_us(lambda: increment(values, grid=1024))
+            return warm_us(lambda: increment(values, 0.5, grid=1024))
 
     def resident_map(device):
         with kvass.resident(values, out, device=device):

@@ -184,7 +184,10 @@ def test_resident_arrays_stay_and_steady_sizes_are_compiled_in(accelerator, monk
         block.sync()
         assert state.tolist() == [16] * 50 + [33] * 50
         step(state, rate, 0, grid=100)
-        assert kvass.map(float, state)[-1] == 66
+        step(state, rate, 2**40, grid=1)
+        step(state, rate, 0, grid=1)
+        step(state, rate, -(2**42), grid=1)  # like the last, but its int needs another kind
+        assert kvass.map(float, state)[::99] == [0, 66]
 
     with pytest.raises(kvass.Error, match="changed on the host"), kvass.resident(state, rate):
         step(state, rate, 0, grid=100)
@@ -192,15 +195,18 @@ def test_resident_arrays_stay_and_steady_sizes_are_compiled_in(accelerator, monk
     assert state[-1] == 66
 
 
-def test_a_launch_is_repeated_for_wider_integers(accelerator):
-    @kvass.kernel
-    def double(out, number):
-        out[0] += 1
-        out[1] = number * 2
+def test_a_method_is_launched_again_for_wider_integers(accelerator):
+    class Job:
+        out = np.zeros(2, np.uint64)
 
-    out = np.zeros(2, np.uint64)
-    double(out, 2**62 + 5, grid=1)
-    assert out.tolist() == [1, 2**63 + 10]
+        @kvass.kernel
+        def double(self, number):
+            self.out[0] += 1
+            self.out[1] = number * 2
+
+    Job().double(number=2**62 + 5, grid=1)
+    assert Job.out.tolist() == [1, 2**63 + 10]
+    assert Job().double.submit(4, grid=1).result() is None and Job.out.tolist() == [2, 8]
 
 
 def in_a_branch(a):
@@ -239,6 +245,10 @@ def with_a_list(a):
     a[0] = sorted(a)[0]  # here
 
 
+def printing(a):
+    print(a[0])  # here
+
+
 def recursive(a):
     if a[0]:
         recursive(a[1:])  # here
@@ -263,6 +273,7 @@ def from_two_spaces(a):
         (too_much_local_memory, "134,217,760 bytes of local memory"),
         (of_unknown_size, "known while compiling"),
         (with_a_list, "memory that a kernel's thread does not have"),
+        (printing, "or it prints"),
         (recursive, "cannot recurse"),
         (leaving_a_lock, "leaves a lock's block early"),
         (from_two_spaces, "in global or in local memory"),

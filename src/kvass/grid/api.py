@@ -11,7 +11,7 @@ from kvass.backends import arrays
 from kvass.backends.accelerator import Accelerator
 from kvass.backends.sizes import Size
 from kvass.errors import DeviceError, Error
-from kvass.grid.arguments import Arguments
+from kvass.grid.arguments import PLAIN_NUMBERS, Arguments
 from kvass.grid.geometry import Form, geometry_of
 from kvass.grid.launch import Launch, ThreadFailed, channel_of
 from kvass.grid.program import Program
@@ -33,17 +33,33 @@ class Kernel:
             raise TypeError(f"@kvass.kernel takes a function, not {type(function).__name__}")
         functools.update_wrapper(self, function)
         self._function, self._lessons = function, Lessons()
+        self._signature = inspect.signature(function)
         self._programs: dict[Hashable, Program] = {}
+        if any(
+            p.kind in (p.KEYWORD_ONLY, p.VAR_KEYWORD) for p in self._signature.parameters.values()
+        ):
+            raise TypeError(f"the kernel {function.__name__} cannot have keyword-only parameters")
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else _Method(self, instance)
 
     def __call__(
-        self, *args: Any, grid: Size, group: Size | None = None, device: DeviceName = None
+        self,
+        /,
+        *args: Any,
+        grid: Size,
+        group: Size | None = None,
+        device: DeviceName = None,
+        **named: Any,
     ) -> None:
         """Run `grid` threads, in groups of `group`, and wait for them."""
-        block, key = blocks.current(), (self, grid, group, device, *map(id, args))
+        args = self._positional(args, named) if named else args
+        marks: list[Any] = [type(arg) if type(arg) in PLAIN_NUMBERS else id(arg) for arg in args]
+        block, key = blocks.current(), (self, grid, group, device, *marks)
         mirrors = block.mirrors if block and not block.pending else None
         launch = mirrors.launches.get(key) if mirrors else None
         try:
-            if not (launch and launch.repeat()):
+            if not (launch and launch.repeat(args)):
                 launch = self._prepare(args, grid, group, device)
                 launch.run()
                 launch.keep_for_repeating(key, args)
@@ -58,9 +74,16 @@ class Kernel:
         self(*args, grid=grid, group=group, device=device)
 
     def submit(
-        self, *args: Any, grid: Size, group: Size | None = None, device: DeviceName = None
+        self,
+        /,
+        *args: Any,
+        grid: Size,
+        group: Size | None = None,
+        device: DeviceName = None,
+        **named: Any,
     ) -> "futures.Future[None]":
         """Queue the call behind the device's other submitted calls, and return at once."""
+        args = self._positional(args, named)
         target = _accelerator(device, args)
         # Another library knows its current stream only in this thread.
         ready = [arrays.adopt(arg, target) if arrays.is_foreign(arg) else arg for arg in args]
@@ -68,11 +91,22 @@ class Kernel:
         return blocks.submit(target, call)
 
     def source(
-        self, *args: Any, grid: Size, group: Size | None = None, device: DeviceName = None
+        self,
+        /,
+        *args: Any,
+        grid: Size,
+        group: Size | None = None,
+        device: DeviceName = None,
+        **named: Any,
     ) -> str:
         """The OpenCL C or CUDA C++ that such a call would run."""
-        launch = self._prepare(args, grid, group, device)
+        launch = self._prepare(self._positional(args, named), grid, group, device)
         return launch.program.choose(launch.words).source
+
+    def _positional(self, args: tuple[Any, ...], named: dict[str, Any]) -> tuple[Any, ...]:
+        bound = self._signature.bind(*args, **named)
+        bound.apply_defaults()
+        return bound.args
 
     def _prepare(self, args: Any, grid: Size, group: Size | None, name: DeviceName) -> Launch:
         device, block = _accelerator(name, args), blocks.current()
@@ -115,7 +149,7 @@ class Kernel:
             captured.add([live])
             return captured.kinds
 
-        inspect.signature(self._function).bind(*args)
+        self._signature.bind(*args)
         program = Program(self._function, given.device, given.kinds, form, self._lessons, describe)
         self._programs = dict([*self._programs.items(), (key, program)][-_MOST_PROGRAMS:])
         return program
@@ -145,6 +179,14 @@ class Kernel:
             f"in thread {failed.position if program.form.is_tuple else failed.position[0]}"
         )
         return with_trace(error, failures.ending_at(site.trace, origin))
+
+
+class _Method(functools.partial[None]):
+    """A kernel that is defined in a class, with its receiver."""
+
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self.func, name)
+        return functools.partial(found, *self.args) if name in ("submit", "source") else found
 
 
 def kernel(function: Callable[..., None]) -> Kernel:

@@ -18,6 +18,9 @@ from kvass.live import host
 from kvass.python import types as t
 from kvass.python.refusal import Refusal
 
+PLAIN_NUMBERS = frozenset({int, float, np.float32, np.float64, np.int32, np.int64})
+"""Each is one word as it stands."""
+
 _WHAT_FITS = "A kernel takes numbers, arrays, functions, and tuples and simple objects of those."
 _DEEPEST = 8
 _INTEGERS = [(type, *type.bounds) for type in (ir.I32, ir.I64, ir.U64)]
@@ -30,6 +33,8 @@ class Arguments:
         self.guests: dict[int, np.ndarray] = {}
         """The arrays that are copied for this call alone, by the position of their first word."""
         self.mirrored: dict[int, Mirror] = {}
+        self.numbers: list[tuple[int, int, Any]] = []
+        """For each plain number: its position among the values and among the words; its kind."""
         self.small: list[Mirror] = []
         self.kept: list[Any] = []
         self.is_settled = True
@@ -37,15 +42,13 @@ class Arguments:
 
     def add(self, values: Iterable[Any], depth: int = 0) -> None:
         kinds, words = self.kinds, self.words
-        for live in values:
+        for index, live in enumerate(values):
             cls = type(live)
             if cls is np.ndarray:
                 self._add_array(live)
-            elif cls is int:
-                kinds.append(_integer_type(live))
-                words.append(live)
-            elif cls is float or cls is np.float32:
-                kinds.append(cls)
+            elif cls in PLAIN_NUMBERS:
+                kinds.append(integer_type(live) if cls is int else cls)
+                self.numbers.append((index, len(words), kinds[-1]))
                 words.append(live)
             else:
                 self.is_settled &= t.is_number_class(cls)
@@ -104,7 +107,7 @@ class Arguments:
             self.add((getattr(live, name) for name in names), depth + 1)
 
 
-def _integer_type(number: int) -> ir.Type:
+def integer_type(number: int) -> ir.Type:
     for type, low, high in _INTEGERS:
         if low <= number <= high:
             return type

@@ -10,6 +10,7 @@ from kvass.grid import exceptions
 from kvass.grid.geometry import Form
 from kvass.grid.parameters import Loader, Parameters, read
 from kvass.live.lessons import Lessons
+from kvass.passes.grid.faults import needs_heap
 from kvass.passes.grid.reports import CLAIM, REPORT
 from kvass.python import calls, tuples, values
 from kvass.python import types as t
@@ -17,7 +18,7 @@ from kvass.python.captures import Captures
 from kvass.python.context import Context
 from kvass.python.refusal import Restart
 from kvass.python.values import Value
-from kvass.python.world import World
+from kvass.python.world import World, reachable
 
 FIRST_GROUP = 2
 """The position of the word that says where a launch starts, along the last axis."""
@@ -128,4 +129,7 @@ def _lower(function: Any, kinds: Sequence[Hashable], grid: Grid) -> ir.Function:
     if grid.has_barrier:
         spec.stale = True
         world.settle([spec])
+    for each, callers in reachable([spec]):
+        if each.needs_launch_at is not None:  # printing, random numbers or a cache
+            raise needs_heap(callers + each.needs_launch_at)
     return world.finish([spec])[0]

@@ -11,7 +11,7 @@ import numpy as np
 from kvass import phases
 from kvass.backends.accelerator import Accelerator, DeviceMemory
 from kvass.backends.spans import spans_of
-from kvass.grid.arguments import Arguments
+from kvass.grid.arguments import Arguments, integer_type
 from kvass.grid.frontend import FIRST_GROUP
 from kvass.grid.geometry import Geometry
 from kvass.grid.program import Program, Variant
@@ -46,8 +46,8 @@ class Launch:
     def __init__(self, program: Program, arguments: Arguments, geometry: Geometry) -> None:
         self.program, self.arguments, self.geometry = program, arguments, geometry
         self.words, self.channel = arguments.words, channel_of(program.device)
-        self._latest: tuple[list[Variant], Variant, Any] | None = None
-        """The program's variants, the one that ran the whole grid at once, and its groups."""
+        count, _, most = geometry.layers
+        self._is_one_launch = 0 < count <= most and not program.device.is_watched
 
     def run(self) -> None:
         program, guests = self.program, self.arguments.guests
@@ -77,7 +77,7 @@ class Launch:
             device.release(memory)
 
     def keep_for_repeating(self, key: Hashable, args: Sequence[Any]) -> None:
-        """If the ids of `args`, which are in `key`, say all that there is to know of them."""
+        """`key` has the class of each plain number in `args`, and the id of anything else."""
         mirrors = self.arguments.mirrors
         if mirrors and self.arguments.is_settled and not self.program.getters:
             if len(mirrors.launches) >= _MOST_REPEATABLE:
@@ -85,29 +85,31 @@ class Launch:
             self.arguments.kept += args
             mirrors.launches[key] = self
 
-    def repeat(self) -> bool:
-        """Run again with the same resident arguments. False if something has changed since."""
-        program = self.program
-        if not self._latest or self._latest[0] is not program.variants or program.is_due():
-            return False
+    def repeat(self, args: Sequence[Any]) -> bool:
+        """Run again, on the same resident arrays and new numbers. False if that is not enough."""
+        program, arguments, words = self.program, self.arguments, self.words
         if program.broken_guards():
             return False
-        for mirror in self.arguments.small:
+        for index, position, kind in arguments.numbers:
+            number = words[position] = args[index]
+            if type(number) is int and integer_type(number) is not kind:
+                return False
+        for mirror in arguments.small:
             mirror.catch_up()
-        self._fire(self._latest[1], self._latest[2])
+        if self._is_one_launch:
+            self._fire(program.choose(words), self.geometry.groups)
+        else:
+            self._run_grid()
         return True
 
     def _run_grid(self) -> None:
         geometry, program = self.geometry, self.program
-        axis, whole = geometry.form.rank - 1, range(geometry.layers[0])
+        axis = geometry.form.rank - 1
         phases.enter("run")
         for layers in program.device.slices(*geometry.layers):
             self.words[FIRST_GROUP] = layers.start
             groups = (*geometry.groups[:axis], len(layers), *geometry.groups[axis + 1 :])
-            variant = program.choose(self.words)
-            self._fire(variant, groups)
-            if layers == whole:
-                self._latest = program.variants, variant, groups
+            self._fire(program.choose(self.words), groups)
 
     def _fire(self, variant: Variant, groups: Any) -> None:
         channel, words, program = self.channel, self.words, self.program

@@ -1,7 +1,8 @@
 """One kernel compiled for some kinds of arguments, and again for sizes that prove steady."""
 
 import struct
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from operator import call, is_, itemgetter
 from typing import Any
 
@@ -30,6 +31,15 @@ _MOST_PARAMETER_BYTES = 4096
 primitives.register()
 
 
+@contextmanager
+def _compiling() -> Iterator[None]:
+    try:
+        with compiling():
+            yield
+    except Unfit as unfit:
+        raise Refusal(unfit.problem, unfit.remedy).error(unfit.trace) from None
+
+
 class Variant:
     """Machine code for the launches in which some of the sizes have known values."""
 
@@ -39,14 +49,11 @@ class Variant:
         self.pick = itemgetter(*known) if known else lambda sizes: None
         self.expected = self.pick(known)
         constants = {parameters[program.sizes[index]]: value for index, value in known.items()}
-        with compiling():
-            try:
-                lowered = lower_grid(
-                    program.entry, constants, wide=program.is_wide, atomics=device.dialect.atomics
-                )
-                _check_storage(lowered.usage, device)
-            except Unfit as unfit:
-                raise Refusal(unfit.problem, unfit.remedy).error(unfit.trace) from None
+        with _compiling():
+            lowered = lower_grid(
+                program.entry, constants, wide=program.is_wide, atomics=device.dialect.atomics
+            )
+            _check_storage(lowered.usage, device)
             device.require_features(lowered.function)
             self.source = print_grid(lowered, parameters, program.form.group, device)
             self.module = device.compile(self.source, program.codes)
@@ -76,7 +83,7 @@ class Program:
         lessons: Lessons,
         describe: frontend.Describer,
     ) -> None:
-        with compiling():
+        with _compiling():
             grid, self.entry = frontend.lower(function, kinds, form, lessons, describe)
         self.device, self.form, self.is_wide = device, form, lessons.wide_integers
         self.parameters, self.sizes = grid.parameters.all, grid.parameters.sizes
@@ -115,9 +122,6 @@ class Program:
             return []
         return [guard.key for guard in self.guards if not guard.holds()]
 
-    def is_due(self) -> bool:
-        return self.seconds > _WORTH_SHARPENING and self.launches >= _FEWEST_LAUNCHES
-
     def choose(self, words: list[Any]) -> Variant:
         """With constant sizes, most checks of indexes fall away. The caller keeps the tally."""
         sizes, (before, variant) = self.pick_sizes(words), self._latest
@@ -126,7 +130,7 @@ class Program:
                 self._steady = {index for index in self._steady if sizes[index] == before[index]}
             variant = next(each for each in self.variants if each.pick(sizes) == each.expected)
             self._latest = sizes, variant
-        if self.is_due():
+        if self.seconds > _WORTH_SHARPENING and self.launches >= _FEWEST_LAUNCHES:
             known = {index: sizes[index] for index in sorted(self._steady)}
             self._start_tally()
             if len(known) > len(variant.known) and len(self.variants) < _MOST_VARIANTS:

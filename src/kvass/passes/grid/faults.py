@@ -15,6 +15,6 @@ def needs_heap(trace: Trace) -> Unfit:
     return Unfit(
         "this needs memory that a kernel's thread does not have: it makes a list, a string, an "
         "array or an object that changes, or it prints or draws random numbers",
-        "Use numbers, tuples and thread.private_array, or use kvass.map.",
+        "Work on one element at a time, with tuples and thread.private_array, or use kvass.map.",
         trace,
     )

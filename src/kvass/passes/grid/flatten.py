@@ -45,7 +45,8 @@ class _Flattener(Rewriter):
     def call(self, op: Op) -> Sequence[Value]:
         callee, outer = op.attr, self.caller
         if callee in self.open:
-            raise Unfit("a kernel cannot recurse", "Use a loop, or kvass.map.", self.b.trace)
+            problem = "a kernel cannot recurse, as this does or the library does for it"
+            raise Unfit(problem, "Use a loop, or kvass.map.", self.b.trace)
         if self.size > _MOST_OPERATIONS:
             problem = "this kernel is too large once its calls are expanded"
             raise Unfit(problem, "Make repeated calls in a loop.", self.b.trace)
