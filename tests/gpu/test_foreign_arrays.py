@@ -74,6 +74,10 @@ def test_cuda_arrays_go_in_and_come_out(upload):
     line = upload(np.arange(4, dtype=np.float32))
     assert kvass.map(lambda x: len([0] * int(1000 * x)) + 1, line, out=line) is line
     assert line.tolist() == [1, 1001, 2001, 3001]
+    with kvass.resident(line, source):
+        for _ in range(3):
+            kvass.map(lambda x, row: x + row[0], line, source, out=line)
+    assert line.tolist() == [1, 1010, 2019, 3028]
     with pytest.raises(ValueError, match="read-only"):
         kvass.map(lambda row: row.fill(0), source)
 

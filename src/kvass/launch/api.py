@@ -37,7 +37,12 @@ def map(
     `KVASS_DEVICE`, then to the one that the arrays are on, and then to "cpu".
     """
     targets = _targets(device, (*iterables, out))
-    return _map(targets, _prepare(fn, iterables, out, targets), out)
+    prepared = _prepare(fn, iterables, out, targets)
+    try:
+        return _map(targets, prepared, out)
+    except Exception as error:
+        hide_own_frames(error)
+        raise
 
 
 def submit(
@@ -61,11 +66,14 @@ def reduce(
     Blocks of items are folded in parallel, and then their totals, in order.
     """
     targets = _targets(device, iterables)
-    totals = _map(targets, _prepare(fn, iterables, None, targets).folded_by(op), None)
-    if not totals:
-        return initial
-    last_step = request.prepare(functools.reduce, [[op], [totals], [initial]], None)
-    return _hiding_frames(PlainCall(backends.resolve("cpu"), last_step).call, last_step)[0]
+    prepared = _prepare(fn, iterables, None, targets).folded_by(op)
+    try:
+        totals = _map(targets, prepared, None)
+        last = request.prepare(functools.reduce, [[op], [totals], [initial]], None)
+        return PlainCall(backends.resolve("cpu"), last).call(last)[0] if totals else initial
+    except Exception as error:
+        hide_own_frames(error)
+        raise
 
 
 def _targets(device: Devices, arguments: Iterable[Any]) -> list[Device]:
@@ -91,14 +99,5 @@ def _map(targets: list[Device], prepared: request.Request, out: Any) -> Any:
     session = block and block.session_for(targets[0] if len(targets) == 1 else None)
     if prepared.count == 0:
         return [] if out is None else out
-    call = session.call if session else functools.partial(splitting.call, targets)
-    results = _hiding_frames(call, prepared)
+    results = session.call(prepared) if session else splitting.call(targets, prepared)
     return results if out is None else out
-
-
-def _hiding_frames(call: Callable[[request.Request], Any], prepared: request.Request) -> Any:
-    try:
-        return call(prepared)
-    except Exception as error:
-        hide_own_frames(error)
-        raise
