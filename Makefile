@@ -5,10 +5,13 @@ TEST_ENV ?= .venv-test
 TEST_EXTRAS ?= dev
 BENCH_ENV ?= .venv-bench
 
-.PHONY: demo test lint bench bench-fl
+.PHONY: demo gallery test lint bench bench-fl bench-materials bench-batch
 
 demo: $(DEMO_ENV)/installed
 	$(DEMO_ENV)/bin/kvass demo
+
+gallery: $(DEMO_ENV)/installed
+	$(DEMO_ENV)/bin/python examples/fl/gallery.py
 
 test: $(TEST_ENV)/installed
 	$(TEST_ENV)/bin/pytest -n auto $(PYTEST_ARGS)
@@ -23,6 +26,12 @@ bench: $(BENCH_ENV)/installed
 
 bench-fl: $(BENCH_ENV)/installed
 	$(BENCH_ENV)/bin/python benchmarks/fl.py $(BENCH_ARGS)
+
+bench-materials: $(BENCH_ENV)/installed
+	$(BENCH_ENV)/bin/python benchmarks/fl_materials.py $(BENCH_ARGS)
+
+bench-batch: $(BENCH_ENV)/installed
+	$(BENCH_ENV)/bin/python benchmarks/fl_batch.py $(BENCH_ARGS)
 
 $(TEST_ENV)/installed: EXTRAS = [$(TEST_EXTRAS)]
 $(BENCH_ENV)/installed: EXTRAS = [bench]

@@ -36,7 +36,7 @@ def photo_of(side):
     return photo
 
 
-def best_times(*contenders, rounds=3, seconds=0.15):
+def best_times(*contenders, rounds=5, seconds=0.1):
     """They take turns, so that a disturbance does not fall on one alone."""
     best = [math.inf] * len(contenders)
     for _ in range(rounds):

@@ -13,6 +13,7 @@ from PIL import Image
 
 from kvass import fl
 from kvass.fl import reference
+from kvass.fl.fusion import kernels
 
 ROOT = Path(__file__).parents[2]
 
@@ -95,16 +96,23 @@ def test_the_instruction_reference_is_current():
     assert (ROOT / "docs/fl-instructions.md").read_text(encoding="utf-8") == reference.page()
 
 
-def test_the_manuals_examples_run(kvass, tmp_path):
-    blocks = re.findall(r"```(\w*)\n(.*?)```", (ROOT / "docs/fl.md").read_text("utf-8"), re.DOTALL)
-    vignette, dots = (code for language, code in blocks if not language and "Main:" in code)
+def test_the_manuals_examples_run(kvass, tmp_path, monkeypatch):
+    monkeypatch.setattr(kernels, "_WORTH_OPTIMISING", np.inf)
+    text = "".join((ROOT / f"docs/{page}.md").read_text("utf-8") for page in ("fl", "fl-extending"))
+    blocks = re.findall(r"```(\w*)\n(.*?)```", text, re.DOTALL)
+    wall, vignette, dots = (code for language, code in blocks if not language and "Main:" in code)
     python = "\n".join(code for language, code in blocks if language == "python")
-    write(tmp_path, vignette_fl=vignette, dots_fl=dots, manual_py=python)
-    Image.fromarray(noise(6, 8)[..., :3]).save("photo.jpg")
-    assert kvass("run vignette.fl -i photo.jpg -o result.png").exit_code == 0
+    write(tmp_path, wall_fl=wall.encode(), vignette_fl=vignette, dots_fl=dots, manual_py=python)
+    Path("photos").mkdir()
+    for path in ("photo.jpg", "photos/a.jpg"):
+        Image.fromarray(noise(6, 8)[..., :3]).save(path)
+    for line in re.findall(r"^kvass ([^#\n]*)", text.partition("## The command line")[0], re.M):
+        assert kvass(line).exit_code == 0, line
+    assert all(Path(name).exists() for name in ("wall_normal.png", "grey_height.png", "out/a.jpg"))
     assert fl.run("dots.fl", size=(10, 2))[1, :, 0].tolist() == [0, 255] * 5
     names = runpy.run_path(str(tmp_path / "manual.py"))
     assert np.array_equal(names["pixels"], Image.open("result.png"))
+    assert names["heights"].shape == (512, 512)
     assert names["volume"].shape == (16, 64, 64, 4)
     assert names["sheared"].shape == (6, 8, 4)
 

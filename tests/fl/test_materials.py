@@ -72,7 +72,7 @@ def neighbourhoods(levels, mode):
 
 @pytest.mark.parametrize(
     ("edges", "mode", "precision", "tolerance"),
-    [("wrap", "wrap", "float", 2e-5), ("clamp", "nearest", "byte", 0.501 / 255)],
+    [("wrap", "wrap", "float", 2e-5), ("clamp", "nearest", "byte", 0.7 / 255)],
 )
 def test_filters_and_transforms_agree_with_scipy(edges, mode, precision, tolerance, everywhere):
     expected = neighbourhoods(LEVELS[..., 0], mode)
@@ -105,6 +105,7 @@ def test_tones_and_blends_follow_their_formulas(each_device):
         "ease 0.5 1.5": u**1.5 * (1 - u) + (1 - (1 - u) ** 2.5) * u,
         "bell 1.5": (4 * u * (1 - u)) ** 1.5,
         "wave 3 0.25": 0.5 - 0.5 * np.cos(2 * np.pi * (3 * u + 0.25)),
+        "sawtooth -2.001 0.3": (0.3 - 2.001 * u) % 1,
         "gradient_map 0.1 0x0000ff 0.4 0.5 0.9 0xffff0000": np.dstack(
             [np.interp(luma, [0.1, 0.4, 0.9], levels) for levels in np.transpose(stops)]
         ),
@@ -188,7 +189,11 @@ def test_patterns(everywhere):
         assert np.abs(clouds - np.roll(clouds, 1, axis)).max() < 0.08  # across the edges too
 
 
-@pytest.mark.parametrize("precision", ["byte", "float"])
+@pytest.mark.parametrize(
+    ("precision", "each_device"),
+    [("byte", "scalar"), ("float", "scalar"), ("float", "opencl")],
+    indirect=["each_device"],
+)
 def test_fused_equals_unfused(precision, each_device):
     text = """--set Edges:wrap; Main:; warp N 0.2 3; gaussian_blur 1; blend overlay N N; dilate 1
     hue_saturation 40; box_blur 1 2 1; levels 0.1 0.8 1.4; Add_t M; smooth 1

@@ -88,3 +88,13 @@ def test_a_compiler_error_is_at_the_users_line(tmp_path, opencl):
 def test_without_a_device_the_error_says_how_to_get_one(tmp_path, no_opencl_driver):
     with pytest.raises(kvass.DeviceError, match=r"need an OpenCL device.*pocl"):
         render("Main:", kernels=tmp_path)
+
+
+def test_an_opencl_kernel_may_have_a_newer_name_and_spares_other_channels(tmp_path, opencl):
+    (tmp_path / "a.cl").write_text(
+        "__kernel void invert(__global uchar* p, int3 size, int n, float top, __global uchar* on)"
+        "{ int i = get_global_id(0); if (on[i % n]) p[i] = 51; }"
+    )
+    text = "Main:; Set_v 0.123; setactive r; invert"
+    picture = render(text, kernels=tmp_path, precision="float", dtype="f4")
+    assert picture[0, 0].tolist() == pytest.approx([0.2, 0.123, 0.123, 0.123])

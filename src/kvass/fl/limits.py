@@ -20,7 +20,7 @@ MOST_STEPS = 500
 """On the page of `--steps`."""
 MOST_OUTPUTS = 32
 LARGEST_RADIUS = 4096
-"""In pixels, of a filter. That of a Gaussian is four deviations."""
+"""In pixels, of a filter. That of a Gaussian is three deviations, or four in float precision."""
 MOST_CELLS = 65_536
 """Of a pattern, along one side."""
 MOST_STOPS = 16

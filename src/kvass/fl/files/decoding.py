@@ -1,4 +1,4 @@
-"""Reads pictures at their own depth. Pillow reads all but those with deep colour."""
+"""Reads pictures at their own depth. Pillow reads all that no other codec does better."""
 
 import os
 import warnings
@@ -16,6 +16,7 @@ ImageLike = np.ndarray | Image.Image | str | os.PathLike[str]
 
 _TIFF_MARKS = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
 _PNG_MARK, _PNG_DEPTH_AND_COLOUR = b"\x89PNG", slice(24, 26)
+_JPEG_END = b"\xff\xd9"
 _DEEP_COLOUR = b"\x10\x02", b"\x10\x04", b"\x10\x06"
 
 # Kvass has a limit of its own. A filter that is set around each read would not be thread-safe.
@@ -68,16 +69,28 @@ def _other(file: BinaryIO, head: bytes) -> Decoded:
     with Image.open(file) as image:
         images.checked_size(image.size)
         profile = image.info.get("icc_profile")
-        if head.startswith(_PNG_MARK) and head[_PNG_DEPTH_AND_COLOUR] in _DEEP_COLOUR:
-            import imagecodecs
-
+        if (array := _by_imagecodecs(image, file, head)) is not None:
             orientation = image.getexif().get(ExifTags.Base.Orientation)
-            file.seek(0)
-            return Decoded(_upright(imagecodecs.png_decode(file.read()), orientation), profile)
+            return Decoded(_upright(array, orientation), profile)
         ImageOps.exif_transpose(image, in_place=True)
-        if image.mode == "RGB" and "transparency" not in image.info:
-            image.putalpha(255)  # in place, where a conversion would copy
         return Decoded(_from_pillow(image), profile)
+
+
+def _by_imagecodecs(image: Image.Image, file: BinaryIO, head: bytes) -> np.ndarray | None:
+    """Pillow has no 16-bit colour, and takes a quarter longer to make an array of a JPEG."""
+    is_deep = head.startswith(_PNG_MARK) and head[_PNG_DEPTH_AND_COLOUR] in _DEEP_COLOUR
+    if not is_deep and (image.format, image.mode) != ("JPEG", "RGB"):
+        return None
+    import imagecodecs
+
+    file.seek(0)
+    data = file.read()
+    if is_deep:
+        return imagecodecs.png_decode(data)
+    # Only Pillow notices that a JPEG is truncated.
+    return (
+        imagecodecs.jpeg8_decode(data, outcolorspace="RGBA") if data.endswith(_JPEG_END) else None
+    )
 
 
 def _deep_tiff(file: BinaryIO) -> Decoded | None:

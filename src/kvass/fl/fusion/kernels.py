@@ -18,6 +18,8 @@ from kvass.passes.lanes import widen
 _WORTH_OPTIMISING = 20_000_000
 """Operations on pixels, done or in sight. Until then, unoptimised scalar code is there sooner."""
 _SIZE_OF_A_FILTER = 40
+_LARGEST_DOUBLED = 4000
+"""Two registers of lanes hide latency, but take LLVM twice as long."""
 
 
 class Kernels:
@@ -32,7 +34,7 @@ class Kernels:
         self.size += _SIZE_OF_A_FILTER * sum(term.op in ("filter", "taps") for term in terms)
         self.has_bands = isinstance(recipe, Recipe) and device.shares_host_memory
         """An item is a band of rows. Otherwise it is a pixel, or a line to slide along."""
-        registers = 2 if self.size < 600 else 1
+        registers = 2 if self.size < _LARGEST_DOUBLED else 1
         self._lanes = min(16, registers * (16 if host_features().get("avx512f") else 8))
         self._work = 0
         self._built: dict[int | None, Kernel] = {}

@@ -26,7 +26,10 @@ _LONGEST_BAND = 100_000_000
 _STAGGER = 320
 """Between blocks, so that those of a round size do not all use the same cache sets."""
 _LEAST_HEAP = 1 << 20
-_WORDS = ctypes.c_int64 * (1 << 27)
+_WORD = ctypes.c_int64
+_WORDS = _WORD * (1 << 27)
+_DATA_POINTER = object.__basicsize__
+"""Where an ndarray keeps its address. `array.ctypes` takes a hundredth of a small run."""
 
 
 @dataclass(eq=False)
@@ -68,8 +71,8 @@ class _Binding(NamedTuple):
 
     heap: tuple[int, int, int]
     """Its start, its end and the size of an arena."""
-    words: bytes
-    in_heap: "ctypes.Array[ctypes.c_int64]"
+    words: memoryview
+    in_heap: memoryview
     launches: list[tuple[Pass, LaunchRecord, int]]
 
 
@@ -149,15 +152,15 @@ class Schedule:
         binding, heap = self._binding, (memory.start, memory.end, memory.arena_size)
         if not binding or binding.heap != heap:
             binding = self._binding = self._bind(*heap)
-        ctypes.memmove(memory.start, binding.words, len(binding.words))
+        binding.in_heap[:] = binding.words
         if self.device.shares_host_memory:
-            places = [array.ctypes.data for array in arrays]
+            places = [_WORD.from_address(id(array) + _DATA_POINTER).value for array in arrays]
             for word, number in self._array_uses:
                 binding.in_heap[word] += places[number]
         else:
             for block, array in zip(self._inputs, arrays, strict=False):
                 memory.write(memory.start + self._offsets[block], array)
-            memory.upload(memory.start, memory.start + len(binding.words))
+            memory.upload(memory.start, memory.start + binding.words.nbytes)
         return binding.launches
 
     def _bind(self, start: int, end: int, arena_size: int) -> _Binding:
@@ -169,8 +172,9 @@ class Schedule:
             words[(record + (Launch.arena_size.offset or 0)) // 8] = arena_size
         records = [LaunchRecord(start + record) for record in self._records]
         launches = list(zip(self.passes, records, self._counts, strict=True))
-        in_heap = _WORDS.from_address(start)
-        return _Binding((start, end, arena_size), words.tobytes(), in_heap, launches)
+        # Unlike a slice of `Memory.host`, this does not keep the heap alive.
+        in_heap = memoryview(_WORDS.from_address(start)).cast("B").cast("q")[: len(words)]
+        return _Binding((start, end, arena_size), words.data.cast("B").cast("q"), in_heap, launches)
 
 
 def _rounded(size: int) -> int:

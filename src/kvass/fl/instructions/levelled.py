@@ -7,7 +7,7 @@ import inspect
 from collections.abc import Callable
 from decimal import Decimal
 from functools import cache
-from typing import Annotated, Any, Literal, NamedTuple, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import numpy as np
 
@@ -46,12 +46,6 @@ Paint = Annotated[float | Colour | Texture, _LEVEL]
 Level = Annotated[Any, _LEVEL]
 """An np.float32: a number, or this channel of a colour or of a texture."""
 Old = Annotated[np.float32, "the level before the instruction"]
-
-
-class Seed(NamedTuple):
-    """A bare np.int32 would be taken for a byte."""
-
-    key: np.int32
 
 
 def instruction(group: str, check: Callable[[Statement], None] | None = None) -> Callable[[F], F]:

@@ -22,9 +22,6 @@ from kvass.library.intrinsics import machine as operation
 
 GROUP = "Filters"
 
-_DEVIATIONS = 4
-"""How far a Gaussian reaches."""
-
 
 def _radius(pixels: float) -> int:
     if not 0 <= pixels <= limits.LARGEST_RADIUS:
@@ -75,8 +72,9 @@ def box_blur(
     paint(machine, blurred)
 
 
-def _gaussian(deviation: float) -> Taps:
-    radius = _radius(_DEVIATIONS * deviation)
+def _gaussian(deviation: float, *, is_float: bool) -> Taps:
+    """What lies beyond three deviations is less than half a byte's step."""
+    radius = _radius((4 if is_float else 3) * deviation)
     weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / (deviation if radius else 1)) ** 2)
     return _centred((weights / weights.sum()).tolist())
 
@@ -86,7 +84,8 @@ def gaussian_blur(machine: Machine, deviation: Distance, down: Distance | None =
     """A Gaussian blur. `down` is the standard deviation along y, if that differs. Its cost grows
     with the deviation, so for a very wide blur use `box_blur` three times.
     """
-    taps = _gaussian(deviation), _gaussian(deviation if down is None else down)
+    gaussian = partial(_gaussian, is_float=canvas_of(machine).graph.is_float)
+    taps = gaussian(deviation), gaussian(deviation if down is None else down)
     _shade_filtered(machine, _filtered(machine, *taps, "sum"))
 
 

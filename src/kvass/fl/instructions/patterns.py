@@ -1,7 +1,8 @@
 """Noise, cells and bricks. All of them tile, and look the same at every size."""
 
 import random
-from typing import Any, Literal
+from functools import lru_cache
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from kvass.fl.instructions.levelled import (
     Float,
     Integer,
     Real,
-    Seed,
     centre,
     compute,
     instruction,
@@ -25,19 +25,36 @@ from kvass.fl.machine import Machine
 from kvass.fl.primitives import truncate32
 from kvass.fl.vocabulary import Position, clamp, least
 from kvass.library.intrinsics import machine as operation
+from kvass.library.intrinsics import reinterpret
+from kvass.library.registry import inlined
 
 GROUP = "Patterns"
 
 _FINEST_LATTICE = 1 << 22
 """Beyond this, a float32 cannot say where in its cell a pixel is."""
+_UNIT = 2.0**-32
 _NOISE_GAIN = 0.8
 """One octave then spans about 0 to 1."""
 
 
-def _seed(machine: Machine, seed: int) -> Any:
-    canvas = canvas_of(machine)
-    key = random.Random(f"patterns {canvas.seed} {seed}").getrandbits(31)
-    return Seed(*canvas.graph.numbers(machine.place, key))  # type: ignore[arg-type]
+class _Seed(NamedTuple):
+    """A bare np.int32 would be taken for a byte."""
+
+    key: np.int32
+
+
+@lru_cache(maxsize=256)
+def _mixed_seeds(*seeds: int) -> int:
+    return random.Random(f"patterns {seeds}").getrandbits(31)
+
+
+def _key(machine: Machine, seed: int) -> int:
+    return _mixed_seeds(canvas_of(machine).seed, seed)
+
+
+def _seed(machine: Machine, seed: int) -> _Seed:
+    key: Any = canvas_of(machine).graph.numbers(machine.place, _key(machine, seed))[0]
+    return _Seed(key)
 
 
 def _in_cells(at: Position, across: Float, down: Float) -> tuple[Float, Float]:
@@ -52,20 +69,20 @@ def _around(cell: np.int32, count: np.int32) -> np.int32:
 
 
 def _row_key(row: np.int32, key: np.int32) -> np.uint32:
-    """A row is the same in all lanes, so this half of a cell's hash is nearly free."""
+    """A row is the same in all lanes, so this part of a cell's hash is nearly free."""
     return scrambled(np.uint32(row) * np.uint32(0x9E3779B1) + np.uint32(key))
 
 
 def _hash(column: np.int32, row_key: np.uint32) -> np.uint32:
-    bits = (np.uint32(column) + row_key) * np.uint32(0x85EBCA6B)
-    bits = (bits ^ bits >> 15) * np.uint32(0xC2B2AE35)
-    return bits ^ bits >> 16
+    """All but the last two steps are shared by the cells of a column."""
+    bits = np.uint32(column + 1) * np.uint32(0x85EBCA6B)
+    return (bits ^ bits >> 15 ^ row_key) * np.uint32(0xC2B2AE35)
 
 
 def _halves(bits: np.uint32) -> tuple[Float, Float]:
-    """Two numbers from -0.5 to 0.5."""
+    """Two numbers from -0.5 to 0.5, in units of `_UNIT`."""
     signed = np.int32(bits)
-    return Float(signed) * 2.0**-32, Float(signed << 16) * 2.0**-32
+    return Float(signed), Float(signed << 16)
 
 
 def _value(bits: np.uint32) -> Float:
@@ -91,9 +108,9 @@ def _cell_and_next(coordinate: Float, count: np.int32) -> tuple[np.int32, np.int
 def _octave(at: Position, across: Float, down: Float, key: np.int32) -> Float:
     """Gradient noise. It is 0 at every lattice point, so each octave has its lattice shifted."""
     x, y = _in_cells(at, across, down)
-    shift_x, shift_y = _halves(scrambled(np.uint32(key)))
-    left, right, u = _cell_and_next(x + (shift_x + 0.5), truncate32(across))
-    top, bottom, v = _cell_and_next(y + (shift_y + 0.5), truncate32(down))
+    shift_x, shift_y = _halves(np.uint32(key))
+    left, right, u = _cell_and_next(x + (shift_x * _UNIT + 0.5), truncate32(across))
+    top, bottom, v = _cell_and_next(y + (shift_y * _UNIT + 0.5), truncate32(down))
     upper, lower, t = _row_key(top, key), _row_key(bottom, key), _fade(u)
     a, b = _slope(_hash(left, upper), u, v), _slope(_hash(right, upper), u - 1, v)
     c, d = _slope(_hash(left, lower), u, v - 1), _slope(_hash(right, lower), u - 1, v - 1)
@@ -102,13 +119,19 @@ def _octave(at: Position, across: Float, down: Float, key: np.int32) -> Float:
 
 
 def _fractal(
-    at: Position, across: Float, down: Float, octaves: Float, gain: Float, weight: Float, seed: Seed
+    at: Position,
+    across: Float,
+    down: Float,
+    octaves: Float,
+    gain: Float,
+    weight: Float,
+    seed: _Seed,
 ) -> Float:
     total, key = Float(0.5), seed.key
     while octaves > 0:
-        total += weight * _octave(at, across, down, key)
+        total += weight * _UNIT * _octave(at, across, down, key)
         across, down, weight = across * 2, down * 2, weight * gain
-        octaves, key = octaves - 1, key + 0x632BE5AB
+        octaves, key = octaves - 1, key * 0x2C9277B5 + 0x632BE5AB
     return clamp(total)
 
 
@@ -133,52 +156,62 @@ def noise(
     shade(machine, _fractal, position(machine), *numbers, _seed(machine, seed))
 
 
-def _site(
-    at: Position, across: Float, down: Float, jitter: Float, seed: Seed, index: np.int32
-) -> tuple[Float, Float, np.uint32]:
-    """The way from the pixel to one of the 16 points around it, and that point's hash.
+class _Cells(NamedTuple):
+    across: Float
+    down: Float
+    jitter: Float
+    key: np.int32
 
-    The pixel's own cell has a point within 1.42 cells, and all but these 16 are 1.5 away or more.
+
+@inlined
+def _site(
+    at: Position, cells: _Cells, column: np.int32, row: np.int32
+) -> tuple[Float, Float, np.uint32]:
+    """The way from the pixel to one of the 4 by 4 points around it, and that point's hash.
+
+    The pixel's own cell has a point within 1.42 cells, and all but these are 1.5 away or more.
     """
-    x, y = _in_cells(at, across, down)
-    column, row = truncate32(x + 0.5) + ((index & 3) - 2), truncate32(y + 0.5) + ((index >> 2) - 2)
-    row_key = _row_key(_around(row, truncate32(down)), seed.key)
-    bits = _hash(_around(column, truncate32(across)), row_key)
-    right, below = _halves(bits)
+    x, y = _in_cells(at, cells.across, cells.down)
+    column, row = truncate32(x + 0.5) + (column - 2), truncate32(y + 0.5) + (row - 2)
+    row_key = _row_key(_around(row, truncate32(cells.down)), cells.key)
+    bits = _hash(_around(column, truncate32(cells.across)), row_key)
+    (right, below), jitter = _halves(bits), cells.jitter * _UNIT
     return Float(column) + (0.5 - x) + right * jitter, Float(row) + (0.5 - y) + below * jitter, bits
 
 
-def _nearest(at: Position, across: Float, down: Float, jitter: Float, seed: Seed) -> Float:
-    """Its index for `_site`."""
-    best, shortest, index = Float(0), Float(np.inf), np.int32(0)
-    while index < 16:
-        x, y, _ = _site(at, across, down, jitter, seed, index)
-        squared = x * x + y * y
-        best = Float(index) if squared < shortest else best
-        shortest, index = least(squared, shortest), index + 1
-    return best
+def _nearest(at: Position, cells: _Cells) -> Float:
+    """The number of a site. It rides in the last bits of a distance, which sort as integers."""
+    best = np.int32(0x7FFFFFFF)
+    for row in (0, 1, 2, 3):
+        for column in (0, 1, 2, 3):
+            x, y, _ = _site(at, cells, np.int32(column), np.int32(row))
+            best = least(reinterpret(np.int32, x * x + y * y) & -16 | row * 4 + column, best)
+    return Float(best & 15)
 
 
-def _distance(nearest: Float, *cells: Any) -> Float:
-    x, y, _ = _site(*cells, truncate32(nearest))  # type: ignore[call-arg]
+def _own_site(at: Position, cells: _Cells, nearest: Float) -> tuple[Float, Float, np.uint32]:
+    return _site(at, cells, truncate32(nearest) & 3, truncate32(nearest) >> 2)
+
+
+def _distance(at: Position, cells: _Cells, nearest: Float) -> Float:
+    x, y, _ = _own_site(at, cells, nearest)
     return clamp(operation("sqrt", x * x + y * y))
 
 
-def _cell_value(nearest: Float, *cells: Any) -> Float:
-    return _value(_site(*cells, truncate32(nearest))[2])  # type: ignore[call-arg]
+def _cell_value(at: Position, cells: _Cells, nearest: Float) -> Float:
+    return _value(_own_site(at, cells, nearest)[2])
 
 
-def _border_distance(nearest: Float, *cells: Any) -> Float:
-    """Twice the distance to the nearest bisector. Squares are compared, as fractions."""
-    own_x, own_y, _ = _site(*cells, truncate32(nearest))  # type: ignore[call-arg]
-    own, above, below, index = own_x * own_x + own_y * own_y, Float(1), Float(1), np.int32(0)
-    while index < 16:
-        x, y, _ = _site(*cells, index)  # type: ignore[call-arg]
-        excess, apart = x * x + y * y - own, (x - own_x) * (x - own_x) + (y - own_y) * (y - own_y)
-        is_nearer = excess * excess * below < above * apart  # never for its own point
-        above, below = excess * excess if is_nearer else above, apart if is_nearer else below
-        index += 1
-    return operation("sqrt", above / below)
+def _border_distance(at: Position, cells: _Cells, nearest: Float) -> Float:
+    """Twice the distance to the nearest bisector. Its own point gives NaN, which is never least."""
+    own_x, own_y, _ = _own_site(at, cells, nearest)
+    own, squared = own_x * own_x + own_y * own_y, Float(1)
+    for row in (0, 1, 2, 3):
+        for column in (0, 1, 2, 3):
+            x, y, _ = _site(at, cells, np.int32(column), np.int32(row))
+            excess, dx, dy = x * x + y * y - own, x - own_x, y - own_y
+            squared = least(excess * excess / (dx * dx + dy * dy), squared)
+    return operation("sqrt", squared)
 
 
 @instruction(GROUP)
@@ -197,13 +230,12 @@ def voronoi(
     if not 0 <= jitter <= 1:
         raise Mistake(f"the jitter is from 0 to 1, not {jitter:g}")
     # Lines that ask for different features of the same cells share the search.
-    canvas = canvas_of(machine)
-    *numbers, key = canvas.graph.numbers(
-        voronoi, across, down, float(jitter), _seed(machine, seed).key.data
+    numbers: Any = canvas_of(machine).graph.numbers(
+        voronoi, across, down, float(jitter), _key(machine, seed)
     )
-    cells = position(machine), *numbers, Seed(key)  # type: ignore[arg-type]
+    cells = position(machine), _Cells(*numbers)
     formula = {"distance": _distance, "edges": _border_distance, "value": _cell_value}[feature]
-    shade(machine, formula, compute(machine, _nearest, *cells), *cells)
+    shade(machine, formula, *cells, compute(machine, _nearest, *cells))
 
 
 def _brick(
@@ -217,23 +249,23 @@ def _brick(
     return column, row, u, v
 
 
-def _brick_edges(at: Position, across: Float, down: Float, offset: Float, seed: Seed) -> Float:
+def _brick_edges(at: Position, across: Float, down: Float, offset: Float, seed: _Seed) -> Float:
     _, _, u, v = _brick(at, across, down, offset)
     width, height = Float(at.width) / across, Float(at.height) / down
     gap = least(least(u, 1 - u) * width, least(v, 1 - v) * height)
     return gap * (2 / least(width, height))
 
 
-def _brick_value(at: Position, across: Float, down: Float, offset: Float, seed: Seed) -> Float:
+def _brick_value(at: Position, across: Float, down: Float, offset: Float, seed: _Seed) -> Float:
     column, row, _, _ = _brick(at, across, down, offset)
     return _value(_hash(column, _row_key(row, seed.key)))
 
 
-def _brick_x(at: Position, across: Float, down: Float, offset: Float, seed: Seed) -> Float:
+def _brick_x(at: Position, across: Float, down: Float, offset: Float, seed: _Seed) -> Float:
     return _brick(at, across, down, offset)[2]
 
 
-def _brick_y(at: Position, across: Float, down: Float, offset: Float, seed: Seed) -> Float:
+def _brick_y(at: Position, across: Float, down: Float, offset: Float, seed: _Seed) -> Float:
     return _brick(at, across, down, offset)[3]
 
 

@@ -1,11 +1,11 @@
 """Curves and colours."""
 
-import math
 from itertools import pairwise
 from typing import Any
 
 from kvass.fl import limits
 from kvass.fl.errors import Mistake
+from kvass.fl.instructions.approximations import haversine, power
 from kvass.fl.instructions.forms import canvas_of
 from kvass.fl.instructions.levelled import (
     Float,
@@ -29,14 +29,6 @@ from kvass.library.intrinsics import machine as operation
 GROUP = "Tones and colours"
 
 
-def _power(t: Float, exponent: Float) -> Float:
-    if exponent == 1:
-        return t
-    # Zero would send the maths library down its slow path.
-    raised = operation("pow", greatest(t, Float(1e-30)), exponent)
-    return raised if t > 0 else Float(0)
-
-
 @pointwise(GROUP)
 def invert(u: Old) -> Float:
     """1 - u."""
@@ -50,7 +42,7 @@ def levels(
     """Stretches low...high to new_low...new_high, and limits it to that. A gamma above 1 brightens
     the middle tones. If low equals high, it is a threshold.
     """
-    return mix(new_low, new_high, _power(clamp((u - low) / (high - low)), 1 / gamma))
+    return mix(new_low, new_high, power(clamp((u - low) / (high - low)), 1 / gamma))
 
 
 @pointwise(GROUP)
@@ -63,13 +55,13 @@ def bezier(u: Old, a: Level, b: Level) -> Float:
 def ease(u: Old, a: Level, b: Level) -> Float:
     """mix(u^(a + 1), 1 - (1 - u)^(b + 1), u): an S-curve with a toe and a shoulder."""
     t = clamp(u)
-    return mix(_power(t, a + 1), 1 - _power(1 - t, b + 1), t)
+    return mix(power(t, a + 1), 1 - power(1 - t, b + 1), t)
 
 
 @pointwise(GROUP)
 def bell(u: Old, a: Level) -> Float:
     """(4u(1 - u))^a: 1 in the middle tones and 0 at both ends."""
-    return _power(4 * u * (1 - u), a)
+    return power(4 * u * (1 - u), a)
 
 
 @pointwise(GROUP)
@@ -77,9 +69,14 @@ def wave(u: Old, cycles: Level, phase: Level = 0) -> Float:
     """That many waves of a cosine, from 0 up to 1 and back, as u goes from 0 to 1. The phase is in
     waves. It makes rings of a distance, and veins of noise.
     """
+    return haversine(u * cycles + phase)
+
+
+@pointwise(GROUP)
+def sawtooth(u: Old, cycles: Level, phase: Level = 0) -> Float:
+    """As `wave`, but each one rises from 0 to 1 and then drops at once."""
     turns = u * cycles + phase
-    sine = operation("sin", (turns - operation("rint", turns)) * math.pi)
-    return sine * sine
+    return turns - operation("floor", turns)
 
 
 def _between(u: Float, before: Float, after: Float) -> Float:

@@ -15,6 +15,7 @@ from kvass.backends.opencl.device import OpenCLDevice
 from kvass.errors import DeviceError, Error
 from kvass.fl.canvas import Texture
 from kvass.fl.errors import Mistake, Place, Report
+from kvass.fl.files import reading
 from kvass.fl.images import BYTE_OF_CHANNEL
 from kvass.fl.instructions.forms import canvas_of, to_float
 from kvass.fl.language import numbers
@@ -35,9 +36,11 @@ def load_folders(
     table: Mapping[str, Instruction],
     report: Report,
 ) -> dict[str, Instruction]:
-    """`table`, with the kernels whose names are new to it."""
-    target, extended = _opencl_device(backends.resolve(device)), dict(table)
+    """`table`, with the kernels. They may take the names that Kvass has added to FL."""
+    target = _opencl_device(backends.resolve(device))
+    extended = {name: each for name, each in table.items() if each.is_original}
     for folder in folders:
+        reading.note(folder)
         if not folder.is_dir():
             raise Error(f"there is no folder of kernels at {folder}")
         for path in sorted(folder.rglob("*.cl")):
@@ -45,7 +48,7 @@ def load_folders(
                 if extended.setdefault(instruction.name, instruction) is not instruction:
                     report.warn(place, f"there is already an instruction {instruction.name}")
     report.finish()  # or each use of a broken kernel would be an error too
-    return extended
+    return {**table, **extended}
 
 
 def _opencl_device(device: Device) -> OpenCLDevice:
@@ -144,5 +147,10 @@ class _Launcher:
                 if isinstance(subject := subjects[index], bytearray):
                     subject[:] = written.tobytes()
                 else:
-                    subject.channels = canvas.load(written.take(BYTE_OF_CHANNEL, axis=-1)).channels
+                    new = canvas.load(written.take(BYTE_OF_CHANNEL, axis=-1)).channels
+                    # In float precision, a channel that the kernel left alone keeps its fractions.
+                    changed = (written != arrays[index]).any(axis=(0, 1, 2))
+                    subject.channels = [
+                        new[c] if changed[c] else old for c, old in enumerate(subject.channels)
+                    ]
         canvas.graph.forget()
