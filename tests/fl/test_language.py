@@ -58,6 +58,7 @@ def test_arrays_and_options_may_stand_anywhere():
         b'\xef\xbb\xbf1, 2,\r\n"3"\t\r\n4\r\n\r\n',
         b"1;2;3\n;;\n4,00;;\n",
         b"1,2,3,4,",
+        b"1.000000000000000000e+00,2E+00\n3,0.4e1\n",
         b"sep=;\r\n1;2;3;4.0",
         b"1\t2\n3\t4\t\n",
     ],

@@ -44,11 +44,13 @@ class _Request(NamedTuple):
 
 def run(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="SCRIPT...", help="FL scripts, or folders of them.")
+        list[Path], typer.Argument(metavar="SCRIPT", help="FL scripts, or folders of them.")
     ],
     inputs: Annotated[
         list[Path] | None,
-        typer.Option("--input", "-i", help="The images to start with, or folders of them."),
+        typer.Option(
+            "--input", "-i", metavar="PATH", help="The images to start with, or folders of them."
+        ),
     ] = None,
     output: Annotated[
         str | None,

@@ -15,7 +15,6 @@ from kvass.store.writing import replacing
 
 DTYPES = {8: "uint8", 16: "uint16", 32: "float32"}
 
-_PNG_EFFORT = 3
 _JPEG_QUALITY = 95
 _LONGEST_JPEG_SIDE = 65_500
 _PNG_HEADER, _JFIF_HEADER = 33, 20
@@ -27,7 +26,9 @@ def png(pixels: np.ndarray, profile: bytes | None = None) -> bytes:
     """Pillow has no 16-bit colour."""
     import imagecodecs
 
-    data = bytes(imagecodecs.png_encode(np.ascontiguousarray(pixels), _PNG_EFFORT))
+    # Trying every filter, or a higher level, takes twice as long for much the same size.
+    pixels, differences = np.ascontiguousarray(pixels), imagecodecs.PNG.FILTER.SUB
+    data = bytes(imagecodecs.png_encode(pixels, level=1, filter=differences))
     if not profile:
         return data
     body = b"iCCP" + b"ICC profile\0\0" + zlib.compress(profile)

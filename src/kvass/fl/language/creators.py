@@ -20,8 +20,8 @@ _NOISE = {"empty": None, "rnd": Noise(is_grey=False), "urnd": Noise(is_grey=True
 _CREATORS = (*_NOISE, "csv", "wfc", "wfcf")
 _WFC_USAGE = '"PATH" N w h pin pout sym ground limit'
 _INTEGER = re.compile(r"[-+]?0*\d{1,18}", re.ASCII)
-_CSV_BYTE = re.compile(r"\+?0*(\d{1,3})(?:[.,]0{1,2})?", re.ASCII)
-"""Not three zeros, since 1,000 and 1.000 may be a thousand."""
+_CSV_NUMBER = re.compile(r"(?![1-9]\d{0,2}[.,]000$)\+?\d+([.,]\d*)?([eE][-+]?\d{1,3})?", re.ASCII)
+"""Not 1,000 or 1.000, which may be a thousand."""
 _INT32 = (1 << 31) - 1
 
 
@@ -125,11 +125,12 @@ def _csv(path: Path) -> bytes:
             while fields and not fields[-1]:
                 fields.pop()
             for column, field in enumerate(fields, 1):
-                if not ((number := _CSV_BYTE.fullmatch(field)) and int(number[1]) <= 255):
+                number = float(field.replace(",", ".")) if _CSV_NUMBER.fullmatch(field) else -1.0
+                if not (number.is_integer() and 0 <= number <= 255):
                     wrong = f"'{field[:40]}' is not a whole number from 0 to 255"
                     where = f"{path}, line {rows.line_num}, field {column}"
                     raise Mistake(f"{where}: {wrong if field else 'a value is missing'}")
-                values.append(int(number[1]))
+                values.append(int(number))
     except csv.Error as error:
         raise Mistake(f"{path}, line {rows.line_num}: {error}") from None
     if not values:
