@@ -129,6 +129,9 @@ def test_newer_and_oversized_programs(tmp_path, monkeypatch):
     (tmp_path / "new.flc").write_bytes(sound.replace(b"0.0.1.56", b"0.0.1.57"))
     with pytest.raises(FormatError, match="newer"):
         fl.compile(tmp_path / "new.flc")
+    monkeypatch.setattr(limits, "MOST_FLC_WORDS", 100)
+    with pytest.raises(FormatError, match="too large"):
+        writer.encode(fl.compile(source="Main:" + "\nAdd_v 1" * 60).script)
     monkeypatch.setattr(limits, "LARGEST_FLC", 1 << 20)
     head, bomb = sound[5 : sound.index(b"\x1f\x8b") - 4], gzip.compress(bytes(50 << 20), 1)
     fields = head + struct.pack("<i", len(bomb)) + bomb

@@ -27,7 +27,7 @@ MOST_STOPS = 16
 LARGEST_KERNEL_SIDE = 15
 LARGEST_FLC = 64 << 20
 """In bytes, with all that unzipping adds."""
-MOST_FLC_WORDS = 500_000
+MOST_FLC_WORDS = 100_000
 MOST_FLC_PIXELS = 1 << 26
 LARGEST_PACK = 1 << 30
 """In bytes, unpacked."""

@@ -75,14 +75,14 @@ class _Plan:
 class Program:
     def __init__(
         self,
+        main: Script,
         scripts: Sequence[Script],
         warnings: list[Problem],
         log: Log,
         sources: reading.Sources,
         precision: str | None,
     ) -> None:
-        """The first script is the main one."""
-        self.script, self.warnings, self._log = scripts[0], warnings, log
+        self.script, self.warnings, self._log = main, warnings, log
         self.sources = sources
         """The files that it was made from."""
         self.precision = precision or self.script.option("Precision") or "byte"
@@ -290,10 +290,10 @@ def compile(
             table = load_folders(map(Path, folders), device, table, report)
         parser = Parser(table, report)
         try:
-            parser.main_script(path, source, flags)
+            main = parser.main_script(path, source, flags)
             for each in parser.scripts:
                 checks.check(each, report)
-            return Program(parser.scripts, report.finish(), log, sources, precision)
+            return Program(main, parser.scripts, report.finish(), log, sources, precision)
         except Mistake as mistake:
             raise ScriptError([Problem(Place(str(path), 1, ""), mistake.message)]) from None
         except ScriptError as error:

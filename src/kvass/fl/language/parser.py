@@ -69,7 +69,7 @@ class Parser:
 
     def _read(self, path: Path, source: str | None, flags: Sequence[str]) -> Script:
         if path.suffix.lower() == flc.SUFFIX:
-            return flc_reader.read(path, self)
+            return flc_reader.read(path, self._adopt)
         file = SourceFile(path, read_text(path) if source is None else source)
         top = Place(str(file.path), 1, re.split(r"[\r\n]", file.text, maxsplit=1)[0])
         script = Script(syntax.TextureDefinition("in", top))
@@ -82,10 +82,14 @@ class Parser:
             except Mistake as mistake:
                 self.report.note(mistake, line.at(len(line.text) - len(line.text.lstrip())))
         self._reading.pop()
-        self.fill_functions(script, reader.instructions)
+        self._fill_functions(script, reader.instructions)
         return script
 
-    def fill_functions(self, script: Script, lines: Sequence[tuple[Function, list[Word]]]) -> None:
+    def _adopt(self, script: Script, lines: Sequence[tuple[Function, list[Word]]]) -> None:
+        self.scripts.append(script)
+        self._fill_functions(script, lines)
+
+    def _fill_functions(self, script: Script, lines: Sequence[tuple[Function, list[Word]]]) -> None:
         """Once all the script's definitions are known."""
         set_up = (words[1].text for _, words in lines if words[1:] and words[0].text in _SETTERS)
         names: dict[str, Definition | syntax.Variable] = {

@@ -7,9 +7,9 @@ import math
 import re
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -24,8 +24,8 @@ from kvass.fl.language import creators, syntax
 from kvass.fl.language.creators import Word
 from kvass.fl.language.syntax import Definition, Function, Script
 
-if TYPE_CHECKING:
-    from kvass.fl.language.parser import Parser
+Finish = Callable[[Script, list[tuple[Function, list[Word]]]], None]
+"""Takes each script, with the words of its functions' lines."""
 
 _OUTER_TAGS = {inner: outer for outer, inner in flc.INNER_TAGS.items()}
 
@@ -34,7 +34,7 @@ class UnsoundProgram(ScriptError, FormatError):
     """The file can be read, but its program has errors."""
 
 
-def read(path: Path, parser: Parser) -> Script:
+def read(path: Path, finish: Finish) -> Script:
     reading.note(path)
     try:
         with path.open("rb") as file:
@@ -42,11 +42,15 @@ def read(path: Path, parser: Parser) -> Script:
     except (OSError, ValueError) as error:
         raise Mistake(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
     try:
-        reader = _Reader(str(path), parser)
-        reader.spend("bytes", len(data))
-        return reader.file(_Fields(data), 0)
+        return decode(data, str(path), finish)
     except (FormatError, Mistake) as error:
         raise FormatError(f"cannot load {path}: {error}") from None
+
+
+def decode(data: bytes, name: str, finish: Finish) -> Script:
+    reader = _Reader(name, finish)
+    reader.spend("bytes", len(data))
+    return reader.file(_Fields(data), 0)
 
 
 class _Fields:
@@ -105,8 +109,8 @@ class _Fields:
 class _Reader:
     """The limits hold for a file together with all the scripts inside it."""
 
-    def __init__(self, file: str, parser: Parser) -> None:
-        self.name, self.parser, self.lines = file, parser, 0
+    def __init__(self, file: str, finish: Finish) -> None:
+        self.name, self.finish, self.lines = file, finish, 0
         self.limits = {
             "bytes": limits.LARGEST_FLC,
             "words": limits.MOST_FLC_WORDS,
@@ -177,7 +181,6 @@ class _ScriptReader:
     def __init__(self, reader: _Reader, fields: _Fields, depth: int) -> None:
         self.reader = reader
         self.script = Script(syntax.TextureDefinition("in", Place(reader.name, 1, "")))
-        reader.parser.scripts.append(self.script)
         functions, buffers, scripts = fields.count(), fields.count(), fields.count()
         self.names = [fields.text() for _ in fields.count()]
         reader.spend("words", len(self.names))
@@ -191,7 +194,7 @@ class _ScriptReader:
             external.script = reader.file(record.blob(), depth + 1)
             record.end()
         fields.end()
-        reader.parser.fill_functions(self.script, lines)
+        reader.finish(self.script, lines)
 
     def name(self, fields: _Fields) -> str:
         if not 0 <= (index := fields.integer()) < len(self.names):

@@ -11,7 +11,7 @@ from kvass.errors import FormatError
 from kvass.fl import images, limits
 from kvass.fl.errors import Place, Problem, ScriptError
 from kvass.fl.files import encoding, flc
-from kvass.fl.files.flc import Operand, Part
+from kvass.fl.files.flc import Operand, Part, reader
 from kvass.fl.language import syntax
 from kvass.fl.language.syntax import Argument, Definition, Function, Script
 
@@ -33,6 +33,10 @@ def encode(script: Script, *, zipped: bool = False) -> bytes:
     data = _Writer(script, problems, {}).file(zipped=zipped)
     if problems:
         raise Unrepresentable(sorted(problems))
+    try:
+        reader.decode(data, "", lambda *_: None)  # which knows the limits
+    except FormatError as error:
+        raise FormatError(f"the script is too large for a .flc file: {error}") from None
     return data
 
 
