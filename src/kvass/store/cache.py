@@ -49,23 +49,32 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
+def _own_files() -> Iterator[str]:
+    for parent, folders, names in os.walk(kvass.__path__[0]):
+        folders[:] = sorted(set(folders) - {"__pycache__"})
+        yield from (os.path.join(parent, name) for name in sorted(names) if name.endswith(".py"))
+
+
 @cache
 def release() -> str:
-    """Follows the text of all of Kvass, so that an edited checkout does not meet old code."""
-    total = hashlib.sha256()
-    for parent, folders, names in os.walk(kvass.__path__[0]):
-        folders.sort()
-        for name in sorted(name for name in names if name.endswith(".py")):
-            with open(os.path.join(parent, name), "rb", buffering=0) as source:
-                total.update(source.read())
-    return total.hexdigest()[:32]
+    """Follows the text of all of Kvass, so it is the same wherever that is installed."""
+    return digest([hashlib.sha256(Path(path).read_bytes()).digest() for path in _own_files()])
+
+
+@cache
+def _installation() -> str:
+    """Changes whenever `release` does, and is quicker to tell."""
+    files = [
+        (each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in map(os.stat, _own_files())
+    ]
+    return digest(files, sys.version, sys.flags.optimize, np.__version__)
 
 
 def place(*key: object) -> Path | None:
     """The folder for one thing that can be compiled, or None if the cache is off."""
     if not capacity():
         return None
-    return folder() / digest(release(), sys.version, sys.flags.optimize, np.__version__, *key)
+    return folder() / digest(_installation(), *key)
 
 
 def file(place: Path, name: str) -> Path:

@@ -5,7 +5,6 @@ it, optimised scalar code and lanes are both compiled, and timed against each ot
 """
 
 import os
-import statistics
 import threading
 from collections.abc import Sequence
 
@@ -109,8 +108,11 @@ class Tuner:
     def note_trial(self, speedup: float) -> None:
         """Trials grow rarer, but never stop, since later items may differ."""
         self._speedups.append(speedup)
-        self.lanes_win = statistics.median(self._speedups) > 1
+        self.lanes_win = self._median_speedup() > 1
         self._next_trial = self._chunks + len(self._speedups) ** 2 // 4
+
+    def _median_speedup(self) -> float:
+        return sorted(self._speedups)[(len(self._speedups) - 1) // 2]
 
     def verdict(self) -> str:
         if not self.may_widen:
@@ -122,5 +124,5 @@ class Tuner:
                 f"Lanes: not tried yet. With {_WORTH_OPTIMISING * 1e3:.0f} ms of work in sight, "
                 f"{self.width()} lanes are compiled, and used if they measure faster."
             )
-        speed = f"{statistics.median(self._speedups):.2f} times the speed of scalar code"
+        speed = f"{self._median_speedup():.2f} times the speed of scalar code"
         return f"Lanes: {'yes' if self.lanes_win else 'no'}; {self.lanes.width} measured {speed}."
