@@ -35,7 +35,10 @@ def branches(lines):
 
 
 def loops(lines):
-    loop = "    for i in range(x % 3):\n        if i != {n}:\n            xs.append(i + total)\n    total = (total + len(xs)) % 99"
+    loop = (
+        "    for i in range(x % 3):\n        if i != {n}:\n            xs.append(i + total)\n"
+        "    total = (total + len(xs)) % 99"
+    )
     return [
         "def main(x):",
         "    xs, total = [], 0",
@@ -45,7 +48,10 @@ def loops(lines):
 
 
 def functions(lines):
-    function = "def f{n}(x):\n    y = x * 1.5 + {n}\n    if y > 9:\n        y /= x + 1\n    return f{below}(y) + 1"
+    function = (
+        "def f{n}(x):\n    y = x * 1.5 + {n}\n    if y > 9:\n        y /= x + 1\n"
+        "    return f{below}(y) + 1"
+    )
     count = lines // 5
     chain = (function.format(n=n + 1, below=n) for n in range(count))
     return ["def f0(x):\n    return x", *chain, f"def main(x):\n    return f{count}(x * 1.0)"]

@@ -8,7 +8,7 @@ against CPython's. docs/performance.md explains the columns.
 
 import argparse
 import gc
-import math
+import os
 import runpy
 import statistics
 import subprocess
@@ -21,16 +21,14 @@ import numpy as np
 import kvass
 
 ROOT = Path(__file__).parents[1]
-OUT_TYPES = {
-    "raytracer": np.dtype((float, 3)),
-    "option_pricing": np.dtype((float, 2)),
-    "fractal": np.dtype([("count", np.int64), ("level", float)]),
-    "kdtree": np.dtype([("index", np.int64), ("distance", float)]),
-    "agents": np.dtype(bool),
-}
-REPEATS = 5
+SHARED = (
+    "raytracer option_pricing fractal kdtree agents expr_eval fuzzy_match game_rollouts".split()
+)
+ADDED = "orbits nbody alignment routing forest sudoku queueing filters".split()
+WARM_UP, REPEATS = 2, 5
 
 FIRST_CALL = """
+import os
 import runpy, sys, time
 import kvass
 program = runpy.run_path(sys.argv[1])
@@ -63,6 +61,17 @@ def check(found, expected, rtol):
             np.testing.assert_allclose(ours, theirs, rtol=rtol, atol=rtol * 1e-3)
         elif ours != theirs:
             raise AssertionError("the results differ")
+
+
+def out_for(sample, count):
+    """An array for results like those in the sample, or None if they hold text."""
+    is_tuple = isinstance(sample[0], tuple)
+    columns = [
+        np.array(each).dtype for each in (zip(*sample, strict=True) if is_tuple else [sample])
+    ]
+    if any(each.kind not in "bif" for each in columns):
+        return None
+    return np.empty(count, [("", each) for each in columns] if is_tuple else columns[0])
 
 
 def first_call(name, device):
@@ -100,14 +109,13 @@ def measure(name, device, scale):
     )
 
     fn, items = program["make"](size)
-    flat, out = port["flatten"](fn, items), np.empty(len(items), OUT_TYPES[name])
+    flat, out = port["flatten"](fn, items), out_for(expected, len(items))
     with kvass.resident(fn, items, out, device=device) as block:
-        kvass.map(fn, items, out=out)
+        results = kvass.map(fn, items, out=out)
         block.sync()
-        check(
-            [tuple(each) for each in out.tolist()] if out.ndim > 1 else out.tolist(), ported, 1e-6
-        )
-        kvass.map(fn, items, out=out)
+        check(results if out is None else out.tolist(), ported, 1e-6)
+        for _ in range(WARM_UP):
+            kvass.map(fn, items, out=out)
         row["port kernel"], row["Kvass kernel"] = medians(
             lambda: port["kernel"](*flat), lambda: kvass.map(fn, items, out=out)
         )
@@ -116,10 +124,11 @@ def measure(name, device, scale):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("programs", nargs="*", default=list(OUT_TYPES))
+    parser.add_argument("programs", nargs="*", default=SHARED + ADDED)
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--scale", type=float, default=1, help="multiplies each program's LARGE")
     options = parser.parse_args()
+    os.environ["KVASS_CACHE_SIZE"] = "0"
     for info in kvass.devices():
         print(f"{info.name}: {info.model}, {info.compute_units} units")
     print(f"Python {sys.version.split()[0]}; Kvass on {options.device}; times in ms\n")
@@ -134,8 +143,13 @@ def main():
             found.append(port / ours)
             cells += [f"{port * 1e3:,.1f}", f"{ours * 1e3:,.1f}", f"{port / ours:.2f}x"]
         print("|", " | ".join([*cells, f"{row['first call'] * 1e3:,.0f}"]), "|", flush=True)
-    kernel, whole = (math.prod(found) ** (1 / len(found)) for found in ratios.values())
-    print(f"| geometric mean | | | | {kernel:.2f}x | | | {whole:.2f}x | |")
+    for title, names in ("the first eight", SHARED), ("the other eight", ADDED):
+        if chosen := [index for index, name in enumerate(options.programs) if name in names]:
+            kernel, whole = (
+                statistics.geometric_mean(found[index] for index in chosen)
+                for found in ratios.values()
+            )
+            print(f"| geometric mean of {title} | | | | {kernel:.2f}x | | | {whole:.2f}x | |")
 
 
 if __name__ == "__main__":

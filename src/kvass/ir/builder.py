@@ -66,7 +66,8 @@ class Builder:
     ) -> Sequence[Value]:
         """Append an operation as it is."""
         op = Op(code, args, attr, self.trace)
-        op.results = [Value(type, op) for type in types]
+        if types:
+            op.results = [Value(type, op) for type in types]
         self.append(op)
         return op.results
 
@@ -77,7 +78,11 @@ class Builder:
         key = (code, type, attr, args)
         result = self.known.get(key) or fold(self, code, type, args)
         if result is None:
-            result = self.known[key] = self.emit(code, (type,), args, attr)[0]
+            op = Op(code, args, attr, self.trace)
+            result = self.known[key] = Value(type, op)
+            op.results = (result,)
+            self.append(op)
+            return result
         return self.known.get(result, result)
 
     def unary(self, code: str, x: Value) -> Value:
@@ -151,12 +156,23 @@ class Builder:
         self.append(Op("fail", (), int(reason), self.trace))
 
     def fail_if(self, test: Value, reason: int) -> None:
-        with self.when(test, rare=True):
-            self.fail(reason)
+        self._leave_if(test, "rarely", Op("fail", (), int(reason), self.trace))
 
     def jump_if(self, test: Value, label: Label, *args: Value) -> None:
-        with self.when(test):
-            self.jump(label, *args)
+        if self._leave_if(test, None, jump := Op("jump", args, label)):
+            self.jumps.append(jump)
+
+    def _leave_if(self, test: Value, rarity: str | None, terminator: Op) -> bool:
+        """Returns whether the terminator has been placed."""
+        test = self.known.get(test, test)
+        if self.closed or number(test) is False:
+            return False
+        if number(test):
+            self.append(terminator)
+        else:
+            self._append_nest("when", (test,), rarity, [terminator])
+            self.learn(test, False)
+        return True
 
     def learn(self, test: Value, truth: bool) -> None:
         """Note the value that `test` has from here to the end of the body."""
@@ -190,10 +206,15 @@ class Builder:
         if number(test):
             yield
             return
-        with self.nested() as body:
-            self.closed |= isinstance(test, Constant)
-            self.learn(test, True)
+        outer, closed, size = self.body, self.closed, len(self.known)
+        body = self.body = []
+        self.closed |= isinstance(test, Constant)
+        self.learn(test, True)
+        try:
             yield
+        finally:
+            self.body, self.closed = outer, closed
+            self.forget_since(size)
         if body:
             self._append_nest("when", (test,), "rarely" if rare else None, body)
             self.learn(test, False)

@@ -50,7 +50,7 @@ _EVALUATORS: dict[str, Callable[..., Any]] = {
 
 def fold(b: Builder, code: str, type: Type, args: Sequence[Value]) -> Value | None:
     """A simpler equal of the operation, or None. A commutative one has its constant last."""
-    if code in _EVALUATORS:
+    if args and isinstance(args[0], Constant) and code in _EVALUATORS:
         numbers = [arg.value for arg in args if isinstance(arg, Constant)]
         if len(numbers) == len(args) and (result := _evaluate(code, type, numbers)):
             return result

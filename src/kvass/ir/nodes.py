@@ -3,7 +3,7 @@
 import ctypes
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -168,17 +168,18 @@ class Extern(NamedTuple):
     droppable: bool = False
 
 
-def walk(body: list[Op]) -> Iterator[Op]:
+def walk(body: list[Op]) -> list[Op]:
     """Every operation of `body`, at any depth, in order."""
-    pending = [iter(body)]
-    while pending:
-        for op in pending[-1]:
-            yield op
-            if op.body:
-                pending.append(iter(op.body))
-                break
-        else:
-            pending.pop()
+    found: list[Op] = []
+    _gather(body, found)
+    return found
+
+
+def _gather(body: list[Op], found: list[Op]) -> None:
+    for op in body:
+        found.append(op)
+        if op.body:
+            _gather(op.body, found)
 
 
 def callees(function: Function) -> list[Function]:

@@ -1,6 +1,7 @@
 """The skeleton of a pass: copy a body through a builder, changing some operations on the way."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from kvass.ir.builder import Builder
 from kvass.ir.nodes import Function, Label, Op, Trace, Value, reachable
@@ -31,7 +32,9 @@ class Rewriter:
                 break
             b.trace = self.caller + op.trace
             results = self.rewrite(op)
-            if results:
+            if len(results) == 1:  # nearly always
+                self.values[op.results[0]] = results[0]
+            elif results:
                 self.bind(op.results, results)
 
     def bind(self, old: Sequence[Value], new: Sequence[Value]) -> None:
@@ -73,32 +76,40 @@ class Rewriter:
         return label.params
 
 
-class _Cloner(Rewriter):
-    def __init__(self, copies: dict[Function, Function]) -> None:
-        super().__init__()
-        self.copies = copies
-
-    def rewrite(self, op: Op) -> Sequence[Value]:
-        if op.code == "call":
-            return self.b.call(self.copies[op.attr], *self.new(op.args))
-        return super().rewrite(op)
-
-
 def clone(*entries: Function) -> list[Function]:
     """A copy of the entries and of all that they call, for a pass to change freely."""
-    copies = {
-        old: Function(
-            old.name,
-            [Value(param.type) for param in old.params],
-            Label(param.type for param in old.exit.params),
-            old.body,
-            old.cold,
+    functions = reachable(entries)
+    copies: dict[Any, Any] = {}
+    for old in functions:
+        exit = copies[old.exit] = Label(param.type for param in old.exit.params)
+        copies[old] = Function(
+            old.name, _copy_values(old.params, None, copies), exit, cold=old.cold
         )
-        for old in reachable(entries)
-    }
-    for old, copy in copies.items():
-        cloner = _Cloner(copies)
-        cloner.bind(old.params, copy.params)
-        cloner.labels[old.exit] = copy.exit
-        cloner.run(copy)
+    for old in functions:
+        copies[old].body = _copy_body(old.body, copies)
     return [copies[entry] for entry in entries]
+
+
+def _copy_values(values: Sequence[Value], op: Op | None, copies: dict[Any, Any]) -> list[Value]:
+    made = [Value(value.type, op) for value in values]
+    copies.update(zip(values, made, strict=True))
+    return made
+
+
+def _copy_body(body: list[Op], copies: dict[Any, Any]) -> list[Op]:
+    """Several times quicker than a Rewriter, since it folds nothing."""
+    copied = []
+    for old in body:
+        op = Op(old.code, [copies.get(arg, arg) for arg in old.args], old.attr, old.trace)
+        if old.code in ("block", "loop"):
+            op.attr = copies[old.attr] = Label()
+            op.attr.params = _copy_values(old.attr.params, None, copies)
+            op.results = op.attr.params if old.code == "block" else ()
+        elif old.results:
+            op.results = _copy_values(old.results, op, copies)
+        if old.code in ("jump", "repeat", "call"):
+            op.attr = copies[old.attr]
+        elif old.body:
+            op.body = _copy_body(old.body, copies)
+        copied.append(op)
+    return copied

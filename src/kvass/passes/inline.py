@@ -12,6 +12,8 @@ _WORTH_AN_ALLOCATION = 600
 """A larger callee is inlined if that may let a new record dissolve into registers."""
 _LARGEST_CALLER = 4000
 """Keeps the time of later passes, and LLVM's, in proportion to the program."""
+_MOST_COPIES = 8
+"""Along a chain of calls, each inlining copies all that is below it once more."""
 
 
 def inline(entries: Sequence[Function]) -> None:
@@ -19,10 +21,15 @@ def inline(entries: Sequence[Function]) -> None:
     writes, heads = Writes(functions), recursion_heads(functions)
     calls = Counter(callee for function in functions for callee in callees(function))
     sizes: dict[Function, int] = {}
+    work: dict[Function, int] = {}
     for function in functions:
-        _Inliner(writes, sizes, calls).run(function)
-        if function not in heads and not function.cold:
-            sizes[function] = sum(1 for _ in walk(function.body))
+        inliner = _Inliner(writes, sizes, calls)
+        inliner.run(function)
+        size = sum(1 for _ in walk(function.body))
+        work[function] = sum(sizes[each] + work[each] for each in inliner.inlined)
+        is_overworked = size > _WORTH_AN_ALLOCATION // 2 and work[function] > _MOST_COPIES * size
+        if function not in heads and not function.cold and not is_overworked:
+            sizes[function] = size
 
 
 def _returns_new_record(function: Function) -> bool:
@@ -35,6 +42,7 @@ class _Inliner(Simplifier):
         super().__init__(writes)
         self.sizes, self.calls = sizes, calls
         self.growth = 0
+        self.inlined: list[Function] = []
         self.is_copying = False
 
     def rewrite(self, op: Op) -> Sequence[Value]:
@@ -42,6 +50,7 @@ class _Inliner(Simplifier):
             return super().rewrite(op)
         callee = op.attr
         self.growth += self.sizes[callee]
+        self.inlined.append(callee)
         self.bind(callee.params, self.new(op.args))
         outer = self.caller, self.is_copying
         self.caller, self.is_copying = self.caller + op.trace, True

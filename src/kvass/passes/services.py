@@ -17,9 +17,11 @@ from kvass.ir import (
     Worker,
     define,
     reachable,
+    walk,
 )
 from kvass.ir.runtime import LASTING_CHUNK
 
+_SERVICES = frozenset({"alloc", "serial", "own", "poll"})
 _CHUNK_SHIFT = LASTING_CHUNK.bit_length() - 1
 
 
@@ -27,7 +29,8 @@ def lower_services(entries: Sequence[Function], *, chunks_at_once: int | None) -
     """With `chunks_at_once` None, lasting records come from the arena like the rest."""
     refill = _define_refill(chunks_at_once) if chunks_at_once else None
     for function in reachable(entries):
-        _Lowering(refill).run(function)
+        if any(op.code in _SERVICES for op in walk(function.body)):
+            _Lowering(refill).run(function)
 
 
 def require_arena_room(b: Builder, top: Value, end: Value) -> None:

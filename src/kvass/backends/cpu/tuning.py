@@ -1,7 +1,7 @@
 """Decides which machine code runs a kernel's items. Every variant gives the same bits.
 
 A kernel starts as scalar code that LLVM has not optimised. Once there is enough work to pay for
-it, optimised scalar code and lanes are both compiled, and timed against each other on real items.
+it, optimised scalar code is compiled, and then lanes. The two are timed on real items.
 """
 
 import os
@@ -16,8 +16,8 @@ from kvass.interpreter import compiling
 from kvass.ir import Function
 
 _LEAST_EVIDENCE = 0.01
-_WORTH_OPTIMISING = 0.1
-"""Seconds of work, done or in sight."""
+_SECONDS_TO_OPTIMISE = 0.05, 100e-6
+"""To start with, and for each operation. Compiling pays once that much work is done or in sight."""
 _WIDTHS = (1, 4, 8, 16, 32)
 
 
@@ -63,11 +63,12 @@ class Tuner:
         self.seconds_per_item: float | None = None
         self._optimised: dict[int, Variant] = {}
         self._upgrading = threading.Lock()
-        """Taken, and kept, by the thread that compiles the optimised code."""
         self._seconds_spent = 0.0
         self._speedups: list[float] = []
         self._chunks = self._next_trial = 0
-        if code.shelf.get(_name(self.width() if self.may_widen else 1, is_draft=False)):
+        if code.shelf.get(_name(1, is_draft=False)):
+            self.scalar = self.optimised(1)
+        if code.shelf.get(_name(self.width(), is_draft=False)):
             self.upgrade()
 
     def optimised(self, width: int) -> Variant:
@@ -93,14 +94,31 @@ class Tuner:
         self._chunks += 1
         # One slow chunk may only have been interrupted, so the pace must be that of the last two.
         in_sight = self._seconds_spent + min(earlier, self.seconds_per_item) * items_left
-        pays = self._seconds_spent > _LEAST_EVIDENCE and in_sight > _WORTH_OPTIMISING
-        if pays and not forced_width():
-            self.upgrade()
+        if (
+            self._seconds_spent > _LEAST_EVIDENCE
+            and in_sight > self._price()
+            and not forced_width()
+        ):
+            self._step_up()
+
+    def _price(self) -> float:
+        """Lanes cost about twice what scalar code does, and may well not win."""
+        fixed, each = _SECONDS_TO_OPTIMISE
+        return (fixed + each * self.draft.facts["size"]) * (1 if self.scalar is self.draft else 2)
+
+    def _step_up(self) -> None:
+        if not self.lanes and self._upgrading.acquire(blocking=False):
+            try:
+                if self.scalar is self.draft:
+                    self.scalar = self.optimised(1)
+                elif self.may_widen:
+                    self.lanes = self.optimised(self.width())
+            finally:
+                self._upgrading.release()
 
     def upgrade(self) -> None:
-        if self._upgrading.acquire(blocking=False):
-            self.scalar = self.optimised(1)
-            self.lanes = self.optimised(self.width()) if self.may_widen else None
+        self.scalar = self.optimised(1)
+        self.lanes = self.optimised(self.width()) if self.may_widen else None
 
     def wants_trial(self) -> bool:
         return self._chunks >= self._next_trial
@@ -121,7 +139,7 @@ class Tuner:
             return f"Lanes: {forced}, as KVASS_LANES says."
         if not self.lanes or not self._speedups:
             return (
-                f"Lanes: not tried yet. With {_WORTH_OPTIMISING * 1e3:.0f} ms of work in sight, "
+                f"Lanes: not tried yet. With enough work in sight, "
                 f"{self.width()} lanes are compiled, and used if they measure faster."
             )
         speed = f"{self._median_speedup():.2f} times the speed of scalar code"
