@@ -54,7 +54,7 @@ def cases():
     ]
 
 
-def median_us(call, seconds=0.25):
+def median_us(call, seconds=0.12):
     times, end = [], time.perf_counter() + seconds
     while len(times) < 3 or time.perf_counter() < end:
         start = time.perf_counter()
@@ -66,12 +66,12 @@ def median_us(call, seconds=0.25):
 def warm_us(call):
     """A kernel is compiled again for its sizes after 0.1 s of running."""
     call()
-    median_us(call, 0.3)
+    median_us(call, 0.25)
     return median_us(call)
 
 
-def by_hand(case):
-    """A call of the CUDA C, with its wait, whose result has been checked against Kvass's."""
+def by_hand(case, check=True):
+    """A call of the CUDA C, with its wait."""
     import cupy
 
     kernel = cupy.RawModule(code=(HERE / "gpu_kernels.cu").read_text()).get_function(case.name)
@@ -84,8 +84,9 @@ def by_hand(case):
         cupy.cuda.Stream.null.synchronize()
 
     call()
-    case.call(device="cuda")
-    np.testing.assert_allclose(case.arrays[-1], args[len(case.arrays) - 1].get(), 1e-4, 1e-3)
+    if check:
+        case.call(device="cuda")
+        np.testing.assert_allclose(case.arrays[-1], args[len(case.arrays) - 1].get(), 1e-4, 1e-3)
     return call
 
 
@@ -115,12 +116,15 @@ def increment(values, amount):
     values[thread.index()] += amount
 
 
-def fixed_costs(sobel):
+def fixed_costs(every):
     import cv2
 
+    sobel = next(case for case in every if case.name == "sobel")
+    slopes, sizes = np.empty((2, 1200, 1600), np.int16), np.empty((3, 1200, 1600), np.uint8)
+
     def with_opencv():
-        slopes = cv2.spatialGradient(sobel.arrays[0])
-        return cv2.add(*map(cv2.convertScaleAbs, slopes))
+        cv2.spatialGradient(sobel.arrays[0], *slopes)
+        return cv2.add(*map(cv2.convertScaleAbs, slopes, sizes), sizes[2])
 
     def per_device(measure):
         return [measure(device) for device in ("cuda", "opencl")]
@@ -149,27 +153,32 @@ def fixed_costs(sobel):
     np.testing.assert_array_equal(with_opencv()[1:-1, 1:-1], sobel.arrays[1][1:-1, 1:-1])
 
 
-def main():
-    print(*kvass.devices(kind="gpu"), sep="\n")
-    every, peers = cases(), {}
+def whole_calls(every):
     table("whole call, in µs", "CUDA C", "Kvass", "ratio", "at first", "through OpenCL")
     for case in every:
-        peers[case.name] = by_hand(case)
+        theirs = warm_us(by_hand(case))
         with kvass.resident(*case.arrays, device="cuda"):
             case.call()
-            first, ours, theirs = (
-                median_us(case.call, 0.02),
-                *map(warm_us, (case.call, peers[case.name])),
-            )
+            first, ours = median_us(case.call, 0.02), warm_us(case.call)
         with kvass.resident(*case.arrays, device="opencl"):
             row(case.name, theirs, ours, f"{theirs / ours:.2f}x", first, warm_us(case.call))
-    fixed_costs(every[4])
-    table("on the GPU's clock, in µs", "CUDA C", "Kvass", "ratio")  # last: profiling slows launches
+
+
+def kernels_alone(every):
+    table("on the GPU's clock, in µs", "CUDA C", "Kvass", "ratio")
     for case in every:
+        theirs = on_gpu_us(by_hand(case, check=False))
         with kvass.resident(*case.arrays, device="cuda"):
             case.call()
-            theirs, ours = map(on_gpu_us, (peers[case.name], case.call))
+            ours = on_gpu_us(case.call)
         row(case.name, float(theirs), float(ours), f"{theirs / ours:.2f}x")
+
+
+def main():
+    print(*kvass.devices(kind="gpu"), sep="\n")
+    every = cases()
+    for part in whole_calls, fixed_costs, kernels_alone:  # profiling slows later launches
+        part(every)
 
 
 if __name__ == "__main__":

@@ -77,7 +77,7 @@ def test_cuda_arrays_go_in_and_come_out(upload):
     with kvass.resident(line, source):
         for _ in range(3):
             kvass.map(lambda x, row: x + row[0], line, source, out=line)
-    assert line.tolist() == [1, 1010, 2019, 3028]
+    assert (line + 0).tolist() == [1, 1010, 2019, 3028]
     with pytest.raises(ValueError, match="read-only"):
         kvass.map(lambda row: row.fill(0), source)
 

@@ -199,7 +199,10 @@ class Device(ABC):
 
     def release(self, memory: Memory) -> None:
         if memory.capacity <= self._LARGEST_SPARE and memory.arena_size <= self._LARGEST_SPARE >> 4:
-            self._spare = [memory]
+            # The pieces of a job run side by side, so a few small ones are kept.
+            is_small = self.has_a_bus and memory.capacity <= self._LARGEST_SPARE >> 3
+            self._spare[: -3 if is_small else None] = []
+            self._spare.append(memory)
 
 
 class Discovery(NamedTuple):

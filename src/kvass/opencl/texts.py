@@ -47,7 +47,8 @@ class Source:
         self._original, self.text = self.text, self._with_aliases(self.text, [])
         # NVIDIA's cache knows a build by its text and options, and would miss a changed header.
         digest = hashlib.sha256(repr(self._headers).encode()).hexdigest()[:16]
-        searched = [self._stage] * bool(self._headers) + list(map(str, self.folders))
+        plain = [str(each) for each in self.folders if " " not in str(each)]  # for `#include MACRO`
+        searched = [self._stage] * bool(self._headers) + plain
         self.options = (
             *(shlex.split(options) if isinstance(options, str) else options),
             *(f'-I "{each}"' if " " in each else f"-I {each}" for each in searched),
