@@ -14,6 +14,7 @@ import tifffile
 from fl_helpers import noise, refusal, render, script, write
 from PIL import Image, ImageCms, ImageOps
 
+import kvass as package
 from kvass import fl
 from kvass.fl import jobs
 from kvass.fl.files import decoding, encoding
@@ -207,3 +208,9 @@ def test_a_result_shows_as_a_picture():
     assert np.array_equal(Image.open(io.BytesIO(picture._repr_png_())), noise(3, 4))
     assert picture[0, 0]._repr_png_() is None
     assert (type(picture + 1), type(picture.max())) == (np.ndarray, np.uint16)
+
+
+def test_a_result_is_an_array_to_compiled_python(each_device):
+    picture = render("Main:", noise(3, 4))
+    reds = picture[:, 0, 0].tolist()
+    assert package.map(lambda row: int(row[0, 0]), picture) == reds

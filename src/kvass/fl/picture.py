@@ -6,9 +6,10 @@ import numpy as np
 
 from kvass.fl import images
 from kvass.fl.files import encoding
+from kvass.live.host import ShownArray
 
 
-class Picture(np.ndarray[Any, Any]):
+class Picture(ShownArray):
     """An ordinary array, which a notebook shows as a picture. A volume shows its first slice."""
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:

@@ -44,7 +44,7 @@ class Arguments:
         kinds, words = self.kinds, self.words
         for index, live in enumerate(values):
             cls = type(live)
-            if cls is np.ndarray:
+            if cls is np.ndarray or issubclass(cls, host.ShownArray):
                 self._add_array(live)
             elif cls in PLAIN_NUMBERS:
                 kinds.append(integer_type(live) if cls is int else cls)

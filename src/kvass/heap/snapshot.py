@@ -22,12 +22,12 @@ _CONTAINERS = {*CONTAINERS, np.ndarray}
 
 
 def kind_of(live: Any) -> Any:
-    return live.__code__ if type(live) is FunctionType else type(live)
+    return live.__code__ if type(live) is FunctionType else host.class_of(live)
 
 
 def _read(objects: list[Any], name: str) -> list[Any]:
-    if type(objects[0]) in _CONTAINERS:
-        return list(map(np.copy if type(objects[0]) is np.ndarray else columns, objects))
+    if (cls := host.class_of(objects[0])) in _CONTAINERS:
+        return list(map(np.copy if cls is np.ndarray else columns, objects))
     column = host.attribute_column(objects, name)
     return column if len(column) == len(objects) else column * len(objects)
 
@@ -38,7 +38,7 @@ def _same(x: Any, y: Any) -> bool:
 
 
 def _same_contents(live: Any, saved: Any) -> bool:
-    if type(live) is np.ndarray:
+    if isinstance(live, np.ndarray):
         return bool(live.shape == saved.shape and live.tobytes() == saved.tobytes())
     return all(
         len(now) == len(then) and (all(map(operator.is_, now, then)) or all(map(_same, now, then)))
@@ -53,7 +53,7 @@ class Setting(NamedTuple):
 
     def apply(self) -> None:
         live = self.object
-        if type(live) is np.ndarray:
+        if isinstance(live, np.ndarray):
             live[:] = self.value
         elif (container := CONTAINERS.get(type(live))) and container.refill:
             container.refill(live, *self.value)
@@ -68,6 +68,8 @@ class Snapshot:
         groups = defaultdict(list)
         for live in objects:
             groups[type(live) if type(live) is not FunctionType else live.__code__].append(live)
+        for cls in [each for each in groups if host.is_shown_array(each)]:
+            groups[np.ndarray] += groups.pop(cls)
         self._columns = [
             (members, name, _read(members, name))
             for kind, members in groups.items()
@@ -77,7 +79,7 @@ class Snapshot:
     def outdated(self) -> Iterator[Setting]:
         """What was remembered, wherever it no longer holds."""
         for members, name, saved in self._columns:
-            is_container = type(members[0]) in _CONTAINERS
+            is_container = host.class_of(members[0]) in _CONTAINERS
             current = members if is_container else _read(members, name)
             if is_container or not all(map(operator.is_, current, saved)):
                 same = _same_contents if is_container else _same

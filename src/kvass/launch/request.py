@@ -10,6 +10,7 @@ import numpy as np
 
 from kvass.errors import Error
 from kvass.ir.runtime import NO_FAILURE
+from kvass.live import host
 from kvass.live.protocol import ColumnKind, Signature
 
 Column = list[Any] | range | np.ndarray
@@ -96,7 +97,7 @@ def _columns(iterables: Sequence[Iterable[Any]]) -> list[Column]:
 
 
 def _direct(iterable: Any) -> Column | None:
-    if type(iterable) in (np.ndarray, np.memmap) and iterable.ndim:
+    if host.class_of(iterable) in (np.ndarray, np.memmap) and iterable.ndim:
         return np.asarray(iterable) if iterable.dtype.kind not in "OUT" else iterable.tolist()
     return iterable if type(iterable) in (list, range) else None
 

@@ -147,7 +147,7 @@ class Session(Attempts):
             key: live
             for key, live in near.items()
             if not (key in self.anchors and is_large(live))
-            and program.written_names.get(type(live)) != {"contents"}
+            and program.written_names.get(host.class_of(live)) != {"contents"}
         }
 
     def _keeps_function(self, program: Program, request: Request) -> bool:

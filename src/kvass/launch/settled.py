@@ -187,7 +187,9 @@ class SettledHeap:
         if not (self._changed or by_a_further_call):
             return []
         with_arrays = self.changed_arrays or np.ndarray in self.program.written_names
-        return [live for live in self.image.objects if with_arrays or type(live) is not np.ndarray]
+        return [
+            live for live in self.image.objects if with_arrays or not isinstance(live, np.ndarray)
+        ]
 
     def write_back(self) -> None:
         """The heap is of no further use afterwards."""

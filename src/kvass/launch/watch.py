@@ -17,7 +17,7 @@ _LONGEST_SMALL_CONTAINER = 64
 
 
 def is_large(live: Any) -> bool:
-    if type(live) is np.ndarray:
+    if isinstance(live, np.ndarray):
         return live.size > _LONGEST_SMALL_CONTAINER
     return type(live) in CONTAINERS and len(live) > _LONGEST_SMALL_CONTAINER
 
@@ -38,7 +38,7 @@ def nearby(
         found[id(live)] = live
         if len(found) >= _MOST_SMALL_OBJECTS:
             break
-        if is_large(live) or type(live) is np.ndarray:
+        if is_large(live) or isinstance(live, np.ndarray):
             continue
         if type(live) is MethodType:
             queue += live.__func__, live.__self__

@@ -80,6 +80,18 @@ def is_written_in_python(cls: type) -> bool:
     return cls.__flags__ & (_HEAP_TYPE | _IMMUTABLE_TYPE) == _HEAP_TYPE
 
 
+class ShownArray(np.ndarray[Any, Any]):
+    """The base of arrays that differ from NumPy's only in how they are shown, as FL's do."""
+
+
+def is_shown_array(kind: object) -> bool:
+    return isinstance(kind, type) and issubclass(kind, ShownArray)
+
+
+def class_of(live: Any) -> type:
+    return np.ndarray if issubclass(type(live), ShownArray) else type(live)
+
+
 def why_unsupported(cls: type) -> str | None:
     """None if its instances are just their attributes."""
     if cls is object or cls is types.SimpleNamespace:

@@ -61,7 +61,7 @@ class Writer(ABC):
             return ["name", name]
         if recipe := _recipe(live):
             return ["call", *map(self.term, recipe)]
-        is_array = cls is np.ndarray and not live.dtype.hasobject
+        is_array = host.class_of(live) is np.ndarray and not live.dtype.hasobject
         return self.node(live) if is_array or cls in CONTAINERS else self.unwritable(live)
 
     def node(self, live: Any) -> Term:
@@ -77,7 +77,7 @@ class Writer(ABC):
             self._filled += 1
 
     def _node(self, live: Any) -> list[Any]:
-        cls = type(live)
+        cls = host.class_of(live)
         if cls is np.ndarray:
             np.save(stream := io.BytesIO(), np.ascontiguousarray(live), allow_pickle=False)
             self.arrays.append(stream.getvalue())
