@@ -69,7 +69,7 @@ def grows_a_tuple(n):
         (lambda n: os.environ["HOME"], "."),
         (lambda n: LOCK.locked(), "_thread.lock"),
         (lambda n: len(LABELS), "uses other objects"),
-        (lambda n: Decimal(n), "decimal.Decimal"),
+        (lambda n: memoryview(b"x"), "memoryview"),
         (lambda n: Stack(), "a subclass of list"),
         (lambda n: np.linalg.inv(n), "."),
         (lambda n: lambda: n, "cannot leave compiled code"),
@@ -113,7 +113,7 @@ def test_a_function_without_source():
 
 
 def test_items_that_cannot_be_used():
-    with pytest.raises(kvass.CompileError, match=r"decimal\.Decimal"):
-        kvass.map(lambda n: n, [Decimal(1)])
+    with pytest.raises(kvass.CompileError, match="Decimal that is not finite"):
+        kvass.map(lambda n: n, [Decimal("NaN")])
     with pytest.raises(kvass.CompileError, match="datetime64"):
         kvass.map(lambda n: n, np.zeros(2, "M8[s]"))

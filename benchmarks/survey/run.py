@@ -27,6 +27,7 @@ import commerce  # noqa: F401
 import games  # noqa: F401
 import numeric  # noqa: F401
 import objects  # noqa: F401
+import office  # noqa: F401
 import science  # noqa: F401
 import text  # noqa: F401
 import wrangling  # noqa: F401

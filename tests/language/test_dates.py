@@ -1,5 +1,5 @@
 import calendar
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, timezone
 
 import pytest
 from oracle import check, check_each
@@ -71,10 +71,22 @@ def test_reading():
     check(read, texts.split("|"))
 
 
+def test_fixed_offsets():
+    def convert(text, zone):
+        moment = datetime.fromisoformat(text)
+        there = datetime.fromtimestamp(1e9 - 0.25, zone)
+        facts = moment == there, moment - there, moment.astimezone(UTC), moment.timestamp()
+        return facts, str(there), f"{there:%z %Z}"
+
+    texts = ["2001-09-09T01:46:39.75Z", "2027-01-01 00:30-0330", "2027-01-01T12"]
+    zones = [UTC, timezone(-timedelta(hours=9, minutes=30))]
+    check_each(convert, [(text, zone) for text in texts for zone in zones])
+
+
 def test_limits():
     check_each(lambda day, days: day + timedelta(days), [(date.max, -1), (date.max, 1)])
     check_each(lambda hour: datetime.combine(date.min, time(hour)), [(23,), (24,)])
-    with pytest.raises(kvass.CompileError, match="time zone"):
-        kvass.map(lambda moment: moment.hour, [datetime(2027, 1, 1, tzinfo=UTC)])
+    with pytest.raises(kvass.CompileError, match="time zone with a name"):
+        kvass.map(lambda zone: zone, [timezone(timedelta(hours=1), "CET")])
     with pytest.raises(kvass.Error, match="ISO 8601"):
-        kvass.map(datetime.fromisoformat, ["2027-01-01T00:00+01:00"])
+        kvass.map(datetime.fromisoformat, ["2027-W01-1"])

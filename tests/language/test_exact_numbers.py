@@ -1,6 +1,7 @@
 import math
 import random
 import statistics
+from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal, localcontext
 from fractions import Fraction
 
 import pytest
@@ -39,3 +40,29 @@ def test_statistics_round_once():
     samples = [[rng.gauss(0, scale) for _ in range(rng.randint(2, 9))] for scale in scales]
     samples += [[1, 2, 3], [1, 2], [2**30, -5, 0.1], [True, 3], [1e100, 1.0, -1e100], [7]]
     check_each(summarise, [(sample,) for sample in samples])
+
+
+DECIMALS = (
+    "19.99 -0.005 0 -0.00 1E+3 7 1.000 0.3333333333333333333333333333 -12345678901234.5".split()
+)
+
+
+def test_decimal_arithmetic():
+    def operate(text, y):
+        x = Decimal(text)
+        cents = (x * y).quantize(Decimal("0.01"), rounding=ROUND_HALF_UP)
+        shown = f"{x:,.2f} {x}", repr(x.normalize()), int(x), float(x), x < y, x == 7
+        return [str(each) for each in (x + y, y - x, cents, -x, y**3, x / y, x % y)], shown, cents
+
+    operands = [Decimal(text) for text in ("3", "-0.07", "1.25E+2", "0", "1.0000000001234567")]
+    rows = [(text, y) for text in DECIMALS for y in operands if y]
+    check_each(operate, [*rows, ("seven", operands[0])])
+
+
+def test_decimals_follow_the_context():
+    def third(x):
+        return x / 3
+
+    check(third, [Decimal(2)])
+    with localcontext(prec=5, rounding=ROUND_DOWN):
+        check(third, [Decimal(2)])

@@ -21,6 +21,7 @@ def test_searching_and_substituting(everywhere):
 
 TRICKY = r"""(a|ab)(c|bcd)(d*) (?:(a)|b)* (a*)*b (a*?)+?c ^(?=.*b)(\w+)\1$ (?<!a)b|(?<=b)c x*
 (?>a+)b|a++c (a)?(?(1)b|c) (?i:É|k)\B (?m)^b|c$ (?s).{2,3}? (?:a{2}|b){1,2}(?!c) (?a)\W+\Z \b"""
+TEXTS = ["", "abcd", "abab", "aac", "bc\nbc\n", "éKk\u212a", "xaabc"]
 
 
 def test_patterns_are_data_and_match_as_cpython_does():
@@ -30,8 +31,7 @@ def test_patterns_are_data_and_match_as_cpython_does():
         found = [m and (m.span(), m.groups(), m.lastindex) for m in matches]
         return found, pattern.split(text), pattern.findall(text), pattern.subn(r"<\g<0>\n>", text)
 
-    texts = ["", "abcd", "abab", "aac", "bc\nbc\n", "éKkK", "xaabc"]
-    rows = [(re.compile(pattern), text) for pattern in TRICKY.split() for text in texts]
+    rows = [(re.compile(pattern), text) for pattern in TRICKY.split() for text in TEXTS]
     check(every_way, *map(list, zip(*rows, strict=True)))
 
 
@@ -47,12 +47,22 @@ def test_templates_flags_and_patterns_that_helpers_are_given():
     check(rewrite, LINES)
 
 
+def test_patterns_that_are_made_at_run_time():
+    def find(pattern, text):
+        return [(m.span(), m.groups()) for m in re.finditer(pattern, text)]
+
+    patterns = [each for each in TRICKY.split() if not re.search(r"\\1|\(\?[>(a]|i:", each)]
+    patterns += [r"(?i)[^a-c\d]k+", r"(?P<x>[]a-]){,2}\Z", ""]
+    rows = [(pattern, text) for pattern in patterns for text in TEXTS]
+    check(find, *map(list, zip(*rows, strict=True)))
+    with pytest.raises(kvass.Error, match="not plain"):
+        kvass.map(find, [r"(a)\1"], ["aa"])
+
+
 def test_errors():
     check_raises(lambda line: REQUEST.search(line).group("nothing"), LINES)
     with pytest.raises(re.error, match="unterminated"):
         kvass.map(lambda line: re.match("(", line), LINES)
-    with pytest.raises(kvass.CompileError, match="known while compiling"):
-        kvass.map(lambda line: re.match(line, line) is None, LINES)
     with pytest.raises(kvass.CompileError, match="a pattern of bytes"):
         kvass.map(lambda pattern: pattern.groups, [re.compile(b"a")])
 

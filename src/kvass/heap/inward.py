@@ -112,7 +112,7 @@ class Reader:
                     t.Method,
                 )
             case t.Struct() if hasattr(type.cls, "PARTS"):
-                return self._immutable(object, type, way)
+                return self._immutable(object, type, way, is_other)
             case t.Struct():
                 return self._struct(object, type, inner)
             case t.Array():
@@ -175,9 +175,12 @@ class Reader:
             py.new(b, "PyUnicode_AsUCS4", object, place, length, ir.constant(ir.I32, 0))
         return Value(t.STR, [place, length])
 
-    def _immutable(self, object: ir.Value, type: t.Struct, way: Way) -> Value:
+    def _immutable(self, object: ir.Value, type: t.Struct, way: Way, is_other: Join) -> Value:
         b = self.b
         row = py.new(b, "PyObject_CallOneArg", self.constant(immutables.parts_or_reason), object)
+        is_other.arrive_if(
+            b.ne(py.type_of(b, row), self.constant(tuple)), lambda: py.decref(b, row)
+        )
         parts = self.read(row, t.Tuple(type.items[1:]), way._replace(is_only_way=NO))
         py.decref(b, row)
         fields = [values.word(ir.constant(ir.I64, 0)), *values.unpack(self.cx, parts)]

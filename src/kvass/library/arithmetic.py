@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from kvass.library.intrinsics import cast, fail_like, is_constant, machine, power_changes_type
+from kvass.library.intrinsics import cast, fail_like, is_constant, machine, rarely
 from kvass.library.registry import cold, inlined
 
 _EXACT = 1 << 53
@@ -43,7 +43,7 @@ def _divide_large(x: np.uint64, y: np.uint64) -> float:
 def int_power(base: int, exponent: int) -> int | float:
     if exponent < 0:
         if not is_constant(exponent):
-            power_changes_type()
+            rarely()
         if base == 0:
             fail_like(power, 0, -1)
         return real_power(float(base), float(exponent))
@@ -93,7 +93,7 @@ def float_power(base: float, exponent: float) -> float | complex:
     if exponent < 0 and base == 0 and exponent != -math.inf:
         fail_like(power, 0.0, -1.0)
     if exponent != machine("floor", exponent) and exponent == exponent and -math.inf < base < 0:
-        power_changes_type()
+        rarely()
         return complex_power(complex(base), complex(exponent))
     result: float = real_power(base, exponent)
     if is_constant(exponent) and 0 <= exponent <= 1:

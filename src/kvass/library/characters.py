@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from kvass.errors import Error
 from kvass.library import unicode
 from kvass.library.intrinsics import blank_text, code_at, fail_like, set_code, substring
 from kvass.library.registry import inlined, replaces
@@ -66,6 +67,10 @@ def _is_stripped(text: str, index: int, characters: Any) -> bool:
     return is_space(text, index) if characters is None else substring(text, index, 1) in characters
 
 
+def _continues_a_name(character: str) -> bool:
+    return ("a" + character).isidentifier()
+
+
 class CharacterMethods:
     def lower(self: Any) -> str:
         return _converted(self, str.lower, lambda index: True)
@@ -111,6 +116,20 @@ class CharacterMethods:
     def islower(self: Any) -> bool:
         return _is_all_one_case(self, str.islower)
 
+    def istitle(self: Any) -> bool:
+        follows_cased = has_cased = False
+        for code in map(ord, self):
+            is_cased = unicode.is_cased(code)
+            if is_cased and bool(unicode.has(str.istitle, code)) == follows_cased:
+                return False
+            follows_cased, has_cased = is_cased, has_cased or is_cased
+        return has_cased
+
+    def isidentifier(self: Any) -> bool:
+        if any(ord(character) >= 0xE0100 for character in self):
+            raise Error("compiled code cannot tell whether this is an identifier")
+        return _all_have(self[:1], str.isidentifier) and _all_have(self, _continues_a_name)
+
     def isascii(self: Any) -> bool:
         return all(ord(character) < 128 for character in self)
 
@@ -151,7 +170,9 @@ class CharacterMethods:
 
 
 @replaces(str.maketrans)
-def maketrans(source: str, target: str, deleted: str = "", /) -> dict[int, Any]:
+def maketrans(source: Any, target: Any = None, deleted: str = "", /) -> dict[int, Any]:
+    if target is None:
+        return {ord(key) if isinstance(key, str) else key: new for key, new in source.items()}
     if len(source) != len(target):
         fail_like(str.maketrans, "a", "")
     table: dict[int, Any] = dict(zip(map(ord, source), map(ord, target), strict=False))

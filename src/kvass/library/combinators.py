@@ -1,11 +1,12 @@
-"""The `itertools` module."""
+"""The `itertools` module, and `heapq.merge`."""
 
+import heapq
 import itertools
 from collections.abc import Iterator
 from typing import Any
 
 from kvass.library.intrinsics import OMITTED, fail_like, is_constant, poll, pull
-from kvass.library.iterators import EXHAUSTED, advance, each_of
+from kvass.library.iterators import EXHAUSTED, advance, each_of, each_of_any
 from kvass.library.registry import inlined, methods_of, replaces, spreading
 
 _LONGEST_FIXED_ROW = 8
@@ -267,3 +268,60 @@ def _reverse_from(indexes: list[int], low: int) -> None:
     while low < high:
         indexes[low], indexes[high] = indexes[high], indexes[low]
         low, high = low + 1, high - 1
+
+
+@replaces(itertools.tee)
+@inlined
+def tee(iterable: Any, n: int = 2, /) -> tuple[Any, ...]:
+    source, seen = pull(iterable), []  # type: ignore[var-annotated]
+    return each_of_any(_replayed, (None,) * n, source, seen)
+
+
+def _replayed(_: None, source: Any, seen: list[Any]) -> Iterator[Any]:
+    for index in range(2**62):
+        if index == len(seen):
+            if (item := advance(source)) is EXHAUSTED:
+                return
+            seen.append(item)
+        yield seen[index]
+
+
+@replaces(getattr(itertools, "batched", OMITTED))
+def batched(iterable: Any, n: int) -> Iterator[Any]:
+    if n < 1:
+        raise ValueError("n must be at least one")
+    batch = []
+    for item in iterable:
+        batch.append(item)
+        if len(batch) == n:
+            yield tuple(batch)
+            batch.clear()
+    if batch:
+        yield tuple(batch)
+
+
+@spreading(heapq.merge)
+def merged(iterables: Any, key: Any = None, reverse: bool = False) -> Iterator[Any]:
+    """Of equal items, the one from the earliest source comes first."""
+    heads = []
+    for source in [pull(iterable) for iterable in iterables]:
+        if (item := advance(source)) is not EXHAUSTED:
+            heads.append((item if key is None else key(item), item, source))
+    while heads:
+        poll()
+        best = 0
+        for at in range(1, len(heads)):
+            if heads[best][0] < heads[at][0] if reverse else heads[at][0] < heads[best][0]:
+                best = at
+        _, item, source = heads[best]
+        yield item
+        if (item := advance(source)) is EXHAUSTED:
+            del heads[best]
+        else:
+            heads[best] = item if key is None else key(item), item, source
+
+
+@replaces(heapq.merge)
+@inlined
+def merge(*iterables: Any, key: Any = None, reverse: bool = False) -> Any:
+    return merged(iterables, key, reverse)

@@ -1,13 +1,27 @@
 """dict, and its subclasses in `collections`."""
 
 import collections
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from kvass.library.intrinsics import OMITTED, is_exactly, keyword_pairs, modify, same_or_equal
+from kvass.library.intrinsics import (
+    OMITTED,
+    by_cases,
+    is_exactly,
+    keyword_pairs,
+    modify,
+    same_or_equal,
+)
 from kvass.library.registry import inlined, replaces
 from kvass.library.sets import SetOperators
 from kvass.library.tables import ABSENT, Table
+
+
+@inlined
+def _pairs(source: Any) -> Any:
+    if isinstance(source, dict):
+        return source.items()
+    return [(key, source[key]) for key in source.keys()] if hasattr(source, "keys") else source
 
 
 class Dict(Table):
@@ -62,7 +76,7 @@ class Dict(Table):
         return self[key]
 
     def update(self, other: Any = (), /, **named: Any) -> None:
-        for key, value in other.items() if isinstance(other, dict) else other:
+        for key, value in by_cases(_pairs, other):
             self[key] = value
         for key, value in keyword_pairs(named):
             self[key] = value
@@ -176,7 +190,14 @@ class OrderedDict(Dict):
     def empty(self) -> Dict:
         return OrderedDict(0)
 
-    def move_to_end(self, key: Any) -> None:
+    @inlined
+    def move_to_end(self, key: Any, last: bool = True) -> None:
+        self.move_last(key)
+        if not last:
+            for other in list(self)[:-1]:
+                self.move_last(other)
+
+    def move_last(self, key: Any) -> None:
         entry = self.find(key)
         self.pop(key)
         self.put(self.stored_keys[entry], self.stored_values[entry])
@@ -201,7 +222,7 @@ class Counter(Dict):
         self.pop(key, None)
 
     def count_in(self, items: Any, sign: int) -> None:
-        if isinstance(items, dict):
+        if isinstance(items, Mapping):
             for key, count in items.items():
                 self[key] += sign * count
         else:
@@ -242,17 +263,41 @@ class Counter(Dict):
     def __sub__(self, other: Any) -> Any:
         return self.combined(other, lambda x, y: x - y)
 
+    def __pos__(self) -> Any:
+        return self + Counter(0)
+
     def __and__(self, other: Any) -> Any:
         return self.combined(other, lambda x, y: x if x < y else y)
 
     def __or__(self, other: Any) -> Any:
         return self.combined(other, lambda x, y: y if x < y else x)
 
-    def __ior__(self, other: Any) -> Any:
-        merged = self | other
+    def become(self, result: Any) -> Any:
         self.clear()
-        Dict.update(self, merged)
+        Dict.update(self, result)
         return self
+
+    def __ior__(self, other: Any) -> Any:
+        return self.become(self | other)
+
+    def __iand__(self, other: Any) -> Any:
+        return self.become(self & other)
+
+    def __iadd__(self, other: Any) -> Any:
+        self.count_in(dict(other.items()), 1)
+        return self.become(+self)
+
+    def __isub__(self, other: Any) -> Any:
+        self.count_in(dict(other.items()), -1)
+        return self.become(+self)
+
+    def __le__(self, other: Any) -> Any:
+        if not isinstance(other, collections.Counter):
+            return NotImplemented
+        return all(self[key] <= other[key] for key in [*self, *other])
+
+    def __ge__(self, other: Any) -> Any:
+        return other <= self if isinstance(other, collections.Counter) else NotImplemented
 
     def __eq__(self, other: Any) -> Any:
         if not isinstance(other, collections.Counter):
@@ -286,7 +331,9 @@ def make_default_dict(default_factory: Any = None, source: Any = (), /) -> Dict:
 
 @replaces(collections.Counter)
 @inlined
-def make_counter(items: Any = (), /) -> Dict:
+def make_counter(items: Any = (), /, **named: Any) -> Dict:
     result = Counter(0)
     result.update(items)
+    for key, count in keyword_pairs(named):
+        result[key] += count
     return result

@@ -135,6 +135,10 @@ def _repr_of_one(value: Any) -> str:
     if isinstance(value, str):
         quote = '"' if "'" in value and '"' not in value else "'"
         return quote + "".join([_escaped(character, quote) for character in value]) + quote
+    if isinstance(value, bytes):
+        quote = '"' if b"'" in value and b'"' not in value else "'"
+        shown = [_escaped(chr(byte), quote) if byte < 128 else f"\\x{byte:x}" for byte in value]
+        return "b" + quote + "".join(shown) + quote
     if is_exactly(value, complex):
         real, imag = (_float_text(part).removesuffix(".0") for part in (value.real, value.imag))
         return f"{imag}j" if real == "0" else f"({real}{'+' * (imag[0] != '-')}{imag}j)"
@@ -182,6 +186,8 @@ def _str_of_one(value: Any) -> str:
     if not isinstance(value, BaseException):
         return repr(value)
     args = value.args
+    if isinstance(value, UnicodeError) and len(args) > 1:
+        raise Error("compiled code cannot make text of a UnicodeError")
     if len(args) == 1:
         return repr(args[0]) if isinstance(value, KeyError) else str(args[0])
     return repr(args) if args else ""
@@ -189,7 +195,9 @@ def _str_of_one(value: Any) -> str:
 
 @replaces(str)
 @inlined
-def to_str(value: Any = "", /) -> str:
+def to_str(value: Any = "", /, encoding: Any = None, errors: str = "strict") -> str:
+    if encoding is not None:
+        return value.decode(encoding, errors)
     return by_cases(_str_of_one, value)
 
 
@@ -261,7 +269,7 @@ def _padded(prefix: str, body: str, spec: Spec) -> str:
     return spec.fill * left + prefix + body + spec.fill * (room - left)
 
 
-def _number_text(is_negative: bool, prefix: str, body: str, spec: Spec) -> str:
+def number_text(is_negative: bool, prefix: str, body: str, spec: Spec) -> str:
     prefix = ("-" if is_negative else "" if spec.sign == "-" else spec.sign) + prefix
     if spec.grouping and body[0] not in "in":
         step = 4 if spec.kind in _BASES else 3
@@ -291,7 +299,7 @@ def _format_float(x: float, spec: Spec, text: str) -> str:
     kind = "f" if kind in ("F", "%") else "e" if kind == "E" else "g" if kind == "G" else kind
     scaled = x * 100 if spec.kind == "%" else x
     body = _unsigned_float(scaled, kind, spec.precision, bool(spec.alternate))
-    return _number_text(_is_negative(x), "", body + "%" if spec.kind == "%" else body, spec)
+    return number_text(_is_negative(x), "", body + "%" if spec.kind == "%" else body, spec)
 
 
 def _format_int(number: int, spec: Spec, text: str) -> str:
@@ -301,7 +309,7 @@ def _format_int(number: int, spec: Spec, text: str) -> str:
         _invalid(text, number)
     prefix = "0" + spec.kind if spec.alternate and spec.kind in _BASES else ""
     base = 2 if spec.kind == "b" else 8 if spec.kind == "o" else 16 if spec.kind in _BASES else 10
-    return _number_text(number < 0, prefix, _whole(number, base), spec)
+    return number_text(number < 0, prefix, _whole(number, base), spec)
 
 
 @per_literal

@@ -52,6 +52,11 @@ def is_constant(value: object) -> bool:
 
 
 @_primitive
+def is_literal(value: object) -> bool:
+    """Whether it is a str that is known, once the user's functions pass their literals on."""
+
+
+@_primitive
 def is_exactly(value: object, cls: type) -> bool:
     """`type(value) is cls`, narrowing `value`."""
 
@@ -170,6 +175,11 @@ def printed() -> list[str]:
 
 
 @_primitive
+def unfinished_blocks() -> list[None]:
+    """The current item's, with an entry for each generator that is inside `try` or `with`."""
+
+
+@_primitive
 def item_index() -> int:
     """The position of the current item."""
 
@@ -240,8 +250,8 @@ def refuse(problem: str, remedy: str) -> NoReturn:
 
 
 @_primitive
-def power_changes_type() -> None:
-    """What follows is only compiled once a run has got here, since it would widen the result."""
+def rarely() -> None:
+    """What follows is only compiled once a run has got here, since it would widen a type."""
 
 
 @_primitive

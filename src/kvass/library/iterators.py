@@ -6,8 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from kvass.library.intrinsics import OMITTED, as_int, is_fleeting, message, poll, pull
-from kvass.library.registry import inlined, replaces, spreading
+from kvass.errors import Error
+from kvass.library.intrinsics import (
+    OMITTED,
+    as_int,
+    is_constant,
+    is_fleeting,
+    message,
+    poll,
+    pull,
+    unfinished_blocks,
+)
+from kvass.library.registry import inlined, methods_of, replaces, spreading
 
 SEQUENCES = (list, tuple, str, range, np.ndarray)
 
@@ -19,7 +29,56 @@ class _Exhausted:
 EXHAUSTED: Any = _Exhausted
 
 
-class Resumable:
+@methods_of(types.GeneratorType)
+class GeneratorMethods:
+    """Each makes the compiler use the next form."""
+
+    def __next__(self) -> Any:
+        return first_item(self)
+
+    def send(self, value: Any, /) -> Any:
+        if (item := pull(self).step(value)) is EXHAUSTED:
+            raise StopIteration
+        return item
+
+    def close(self) -> None:
+        pull(self).step(EXHAUSTED)
+
+
+def check_sent(value: Any, is_starting: bool) -> None:
+    """For a generator that is not paused at a yield of its own."""
+    if value is not None:
+        if is_starting:
+            raise TypeError("can't send non-None value to a just-started generator")
+        raise Error("compiled code cannot send a value through 'yield from'")
+
+
+class Closing(BaseException):
+    """Unwinds a generator that is being closed."""
+
+
+def no_blocks() -> list[None]:
+    return []
+
+
+def enter_block() -> None:
+    """A loop may leave a generator inside `try`. The item checks at its end that none did."""
+    unfinished_blocks().append(None)
+
+
+def leave_block() -> None:
+    unfinished_blocks().pop()
+
+
+def check_finished(unfinished: list[None]) -> None:
+    if unfinished:
+        raise Error(
+            "a generator was left inside try/finally or with, and compiled code cannot tell when "
+            "Python would close it; take all of its items"
+        )
+
+
+class Resumable(GeneratorMethods):
     """A generator in the form that `kvass.python.resumable` makes."""
 
     STANDS_FOR = types.GeneratorType
@@ -31,14 +90,11 @@ class Resumable:
     def __iter__(self) -> Any:
         return self
 
-    def __next__(self) -> Any:
-        return first_item(self)
-
 
 def advance(iterator: Any) -> Any:
     if isinstance(iterator, types.GeneratorType):
         resumable: Any = iterator
-        return resumable.step()
+        return resumable.step(None)
     try:
         return iterator.__next__()
     except StopIteration:
@@ -113,6 +169,14 @@ def _backwards(sequence: Any, index: int) -> Iterator[Any]:
 def each_of(function: Any, items: tuple[Any, ...], *rest: Any) -> tuple[Any, ...]:
     """`tuple(function(item, *rest) for item in items)`, with the length known while compiling."""
     return (function(items[0], *rest), *each_of(function, items[1:], *rest)) if items else ()
+
+
+@inlined
+def each_of_any(function: Any, items: tuple[Any, ...], *rest: Any) -> tuple[Any, ...]:
+    """The same, for a tuple whose length may or may not be known."""
+    if is_constant(len(items)):
+        return each_of(function, items, *rest)
+    return tuple([function(item, *rest) for item in items])
 
 
 @inlined

@@ -9,6 +9,7 @@ from kvass.library.intrinsics import (
     as_int,
     buffer,
     buffer_like,
+    message,
     modify,
     position,
     same_or_equal,
@@ -145,6 +146,38 @@ class Deque:
 
     def count(self, wanted: Any, /) -> int:
         return list(self).count(wanted)
+
+    def index(self, wanted: Any, /) -> int:
+        for offset, item in enumerate(self):
+            if same_or_equal(item, wanted):
+                return offset
+        raise ValueError(message("{!r} is not in deque", wanted))
+
+    def become(self, items: list[Any]) -> None:
+        self.clear()
+        self.extend(items)
+
+    def __delitem__(self, index: Any) -> None:
+        items = list(self)
+        del items[position(as_int(index), len(self), "deque index out of range")]
+        self.become(items)
+
+    def remove(self, wanted: Any, /) -> None:
+        del self[self.index(wanted)]
+
+    def insert(self, index: int, item: Any, /) -> None:
+        if len(self) == self.maxlen:
+            raise IndexError("deque already at its maximum size")
+        items = list(self)
+        items.insert(index, item)
+        self.become(items)
+
+    def reverse(self) -> None:
+        self.become(list(self)[::-1])
+
+    def __iadd__(self, items: Any) -> "Deque":
+        self.extend(items)
+        return self
 
     @inlined
     def copy(self) -> Any:

@@ -26,6 +26,15 @@ _ON_DEMAND = {
     "datetime": "dates",
     "fractions": "rationals",
     "statistics": "averages",
+    "decimal": "decimal_numbers",
+    "contextlib": "managers",
+    "logging": "loggers",
+    "json": "documents",
+    "_struct": "packing",
+    "unicodedata": "normal_forms",
+    **dict.fromkeys(("csv", "_csv", "io", "_io"), "streams"),
+    **dict.fromkeys(("_hashlib", "_md5", "_sha1", "_sha2", "_sha256"), "digests"),
+    **dict.fromkeys(("base64", "binascii", "zlib"), "transport"),
 }
 """The module of `stdlib` that stands for each of the standard library's."""
 
@@ -40,7 +49,7 @@ def _load_module_of(live: Any) -> None:
 
 
 def immutable(cls: C) -> C:
-    """For one of `live.immutables`. Its `__init__` stores its parameters, which are the parts."""
+    """For one of `live.immutables`. Its `__init__` stores its parameters, the parts, in order."""
     code = vars(cls)["__init__"].__code__
     cls.PARTS = code.co_varnames[1 : code.co_argcount]  # type: ignore[attr-defined]
     _IMMUTABLES[vars(cls)["STANDS_FOR"]] = cls

@@ -14,6 +14,12 @@ _EXACT_POWERS_OF_TEN = 22
 _SPLITTER = 2.0**27 + 1
 
 
+def _significance(length: int, byteorder: str) -> range:
+    if byteorder != "big" and byteorder != "little":
+        fail_like(int.to_bytes, 0, 1, "")
+    return range(length - 1, -1, -1) if byteorder == "big" else range(length)
+
+
 @methods_of(int)
 class IntMethods:
     def bit_length(self: Any) -> int:
@@ -33,6 +39,27 @@ class IntMethods:
 
     def as_integer_ratio(self: Any) -> tuple[int, int]:
         return int(self), 1
+
+    def to_bytes(
+        self: Any, length: int = 1, byteorder: str = "big", *, signed: bool = False
+    ) -> bytes:
+        if length < 0:
+            fail_like(int.to_bytes, 0, -1)
+        if self < 0 and not signed:
+            fail_like(int.to_bytes, -1)
+        if self and (not length or self >> min(8 * length - bool(signed), 65) not in (0, -1)):
+            fail_like(int.to_bytes, 256)
+        return bytes([self >> min(8 * at, 65) & 0xFF for at in _significance(length, byteorder)])
+
+    @staticmethod
+    def from_bytes(data: Any, byteorder: str = "big", *, signed: bool = False) -> int:
+        codes = list(bytes(data))
+        if _significance(2, byteorder)[0] == 0:
+            codes.reverse()
+        number = -1 if signed and codes and codes[0] >= 0x80 else 0
+        for code in codes:
+            number = number * 256 + code
+        return number
 
     @property
     def numerator(self: Any) -> int:

@@ -184,12 +184,12 @@ class List(Stored):
     def __setitem__(self, index: Any, value: Any) -> None:
         modify(self)
         if isinstance(index, slice):
-            self._assign_slice(index, list(value))
+            self.assign_slice(index, list(value))
         else:
             offset = as_int(index, "list indices must be integers or slices, not {}")
             self.elements[position(offset, len(self), "list assignment index out of range")] = value
 
-    def _assign_slice(self, part: Any, items: list[Any]) -> None:
+    def assign_slice(self, part: Any, items: list[Any]) -> None:
         first, step, count = slice_bounds(part, len(self))
         if step == 1:
             items += self[first + count :]
@@ -206,14 +206,12 @@ class List(Stored):
         modify(self)
         if isinstance(index, slice):
             first, step, count = slice_bounds(index, len(self))
-            self._close_gaps(first if step > 0 else first + (count - 1) * step, abs(step), count)
+            self.close_gaps(first if step > 0 else first + (count - 1) * step, abs(step), count)
         else:
             offset = as_int(index, "list indices must be integers or slices, not {}")
-            self._close_gaps(
-                position(offset, len(self), "list assignment index out of range"), 1, 1
-            )
+            self.close_gaps(position(offset, len(self), "list assignment index out of range"), 1, 1)
 
-    def _close_gaps(self, first: int, step: int, count: int) -> None:
+    def close_gaps(self, first: int, step: int, count: int) -> None:
         removed = 0
         for index in range(first if count else len(self), len(self)):
             if removed < count and index == first + removed * step:
@@ -258,7 +256,7 @@ class List(Stored):
             return self.elements[len(self)]
         offset = position(as_int(index), len(self), "pop index out of range")
         item = self.elements[offset]
-        self._close_gaps(offset, 1, 1)
+        self.close_gaps(offset, 1, 1)
         return item
 
     def remove(self, wanted: Any, /) -> None:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from kvass.library import binary
+from kvass.errors import Error
+from kvass.library import codecs
 from kvass.library.characters import CharacterMethods, is_space
 from kvass.library.intrinsics import (
     as_int,
@@ -87,6 +88,12 @@ def _words(text: str, most: int) -> list[str]:
     return words
 
 
+def is_same_text(x: str, y: str) -> bool:
+    if x == y:
+        raise Error("compiled code cannot tell whether two equal strings are one object; use ==")
+    return False
+
+
 @methods_of(str)
 class StrMethods(CharacterMethods):
     def __len__(self: Any) -> int:
@@ -142,7 +149,7 @@ class StrMethods(CharacterMethods):
         return result
 
     __rmul__ = __mul__
-    encode = binary.encode
+    encode = codecs.encode
 
     def __contains__(self: Any, part: Any) -> bool:
         return StrMethods.find(self, part) >= 0
@@ -232,6 +239,17 @@ class StrMethods(CharacterMethods):
     def center(self: Any, width: int, fill: str = " ", /) -> str:
         room = max(width - len(self), 0)
         return (_filler(fill) * (room // 2 + (room & width & 1)) + self).ljust(width, fill)
+
+    def expandtabs(self: Any, tabsize: int = 8) -> str:
+        pieces, column = [], 0
+        for each in self:
+            pieces.append(" " * (tabsize and tabsize - column % tabsize) if each == "\t" else each)
+            column = 0 if each in "\r\n" else column + len(pieces[-1])
+        return "".join(pieces)
+
+    @inlined
+    def format_map(self: Any, mapping: Any, /) -> str:
+        return self.format(**mapping)
 
     def zfill(self: Any, width: int, /) -> str:
         signs = int(self.startswith(("+", "-")))

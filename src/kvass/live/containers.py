@@ -1,5 +1,6 @@
 """How the host's containers are read, and filled again."""
 
+import array
 import collections
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -37,6 +38,10 @@ def refill_with(add_all: Callable[[Any, Any], None], live: Any, items: list[Any]
     add_all(live, items)
 
 
+def refill_array(live: Any, items: list[Any]) -> None:
+    live[:] = array.array(live.typecode, items)
+
+
 def _mapping(*extras: str) -> Container:
     return Container((iter, lambda live: live.values()), refill_mapping, extras)
 
@@ -46,6 +51,7 @@ CONTAINERS: dict[type, Container] = {
     tuple: Container((iter,), None),
     bytes: Container((iter,), None),
     bytearray: Container((iter,), refill_list),
+    array.array: Container((iter,), refill_array, ("typecode",)),
     set: Container((iter,), partial(refill_with, set.update)),
     frozenset: Container((iter,), None),
     collections.deque: Container(

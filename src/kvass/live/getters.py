@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kvass.live.host import MISSING
+from kvass.live.host import EMPTY_BASES, MISSING, is_written_in_python
 
 
 class Guard(NamedTuple):
@@ -28,6 +28,13 @@ class Guard(NamedTuple):
 
 def global_value(namespace: dict[str, Any], name: str) -> Any:
     return namespace[name] if name in namespace else vars(builtins).get(name, MISSING)
+
+
+def class_names(cls: type) -> str:
+    """The attributes that come from those of its bases that are written in Python."""
+    bases = filter(is_written_in_python, cls.__mro__)
+    names = {name for base in bases if base not in EMPTY_BASES for name in vars(base)}
+    return " ".join(sorted(name for name in names if not name.startswith(("__", "_abc_"))))
 
 
 def literal(value: Any) -> Any:

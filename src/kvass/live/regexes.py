@@ -35,7 +35,7 @@ IN_TEXT, IN_LINE, BEFORE_LAST_NEWLINE = range(3)
 LAST_GROUP, SCRATCH, FIRST_MARK = range(3)
 """Registers. Each group has two marks, and those of loops follow."""
 
-_UNLIMITED = 2**31 - 1
+UNLIMITED = 2**31 - 1
 _ONE_CHARACTER = ("LITERAL", "NOT_LITERAL", "ANY", "IN")
 _WORD = _parser.IN, [(_parser.CATEGORY, _parser.CATEGORY_WORD)]
 
@@ -54,7 +54,7 @@ def parts(pattern: re.Pattern[Any]) -> tuple[str, int, tuple[None, ...], str, np
 
 
 @cache
-def _every_character() -> str:
+def every_character() -> str:
     return np.arange(sys.maxunicode + 1, dtype="<u4").tobytes().decode("utf-32le", "surrogatepass")
 
 
@@ -66,7 +66,7 @@ def _character_set(node: Any, flags: int) -> tuple[int, ...]:
         state = _parser.State()
         state.flags = flags
         repeat = _parser.MAX_REPEAT, (1, _parser.MAXREPEAT, _parser.SubPattern(state, [node]))
-        runs = _compiler.compile(_parser.SubPattern(state, [repeat])).finditer(_every_character())
+        runs = _compiler.compile(_parser.SubPattern(state, [repeat])).finditer(every_character())
         edges = [edge for run in runs for edge in run.span()]
     is_member = np.searchsorted(edges, range(BITMAP_WORDS * WORD_BITS), "right") & 1
     return *np.packbits(is_member, bitorder="little").view("<u2").tolist(), len(edges), *edges
@@ -119,7 +119,7 @@ class _Assembler:
             case "BRANCH", (_, options):
                 self.branch(options, flags)
             case "MAX_REPEAT", (least, most, body) if _is_one_character(body):
-                self.with_set(RUN, body[0], flags, min(least, _UNLIMITED), min(most, _UNLIMITED))
+                self.with_set(RUN, body[0], flags, min(least, UNLIMITED), min(most, UNLIMITED))
             case "MAX_REPEAT" | "MIN_REPEAT" as kind, (least, most, body):
                 self.loop(least, most, body, flags, is_greedy=kind == "MAX_REPEAT")
             case "POSSESSIVE_REPEAT", (_, _, body) if _is_one_character(body):
@@ -167,8 +167,8 @@ class _Assembler:
         self.emit(SET, count, 0)
         self.emit(SET, last_start, -1)
         head = len(self.words)
-        required = self.emit(IF_BELOW, 0, count, min(least, _UNLIMITED))
-        exits = [self.emit(IF_DONE, 0, count, min(most, _UNLIMITED)), self.emit(SPLIT)]
+        required = self.emit(IF_BELOW, 0, count, min(least, UNLIMITED))
+        exits = [self.emit(IF_DONE, 0, count, min(most, UNLIMITED)), self.emit(SPLIT)]
         if not is_greedy:
             again, exits[1] = exits[1], self.emit(JUMP)
             self.land(again)

@@ -213,6 +213,9 @@ def _missing(cx: Context, value: Value, name: str, default: Value | None) -> Val
 def _load_static(cx: Context, owner: Any, name: str, default: Value | None) -> Value:
     if isinstance(owner, type) and not hasattr(type(owner), name):
         found = cx.world.classes.lookup(owner, name)
+        if name == "_make" and host.is_named_tuple(owner):
+            if getattr(found, "__module__", None) == "collections":
+                found = vars(functions.NamedTupleMethods)[name]
         is_member = issubclass(owner, enum.Enum) and name in owner.__members__
         if isinstance(found, types.ClassMethodDescriptorType):  # such as dict.fromkeys
             methods = IMPLEMENTATIONS.get(owner) or registry.METHODS.get(owner)

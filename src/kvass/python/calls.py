@@ -8,7 +8,6 @@ from types import FunctionType, MethodDescriptorType
 from typing import TYPE_CHECKING, Any
 
 from kvass import ir
-from kvass.errors import Error
 from kvass.library import registry
 from kvass.python import (
     attributes,
@@ -17,9 +16,9 @@ from kvass.python import (
     iteration,
     names,
     natives,
-    operators,
     raising,
     records,
+    spreading,
     statements,
     texts,
     values,
@@ -37,33 +36,12 @@ if TYPE_CHECKING:
 Keywords = Mapping[str, Value]
 
 _DEEPEST_INLINING = 30
-_MOST_SPREAD = 8
 
 
 def call(
     cx: Context, callee: Value, args: Sequence[Value], kwargs: Keywords | None = None
 ) -> Value:
     return cx.dispatch(callee, lambda one: _call_one(cx, one, args, kwargs or {}))
-
-
-def call_spreading(cx: Context, callee: Value, items: Value, kwargs: Keywords) -> Value:
-    """`callee(*items)`, for a list. Each likely length gets a call of its own."""
-    if isinstance(callee.type, t.Single) and callee.type.object in registry.SPREADING:
-        return call(cx, values.single(registry.SPREADING[callee.type.object]), [items], kwargs)
-    length = operators.length(cx, items).leaf
-
-    def with_length(count: int) -> Value:
-        args = [operators.get_item(cx, items, values.integer(index)) for index in range(count)]
-        try:
-            return call(cx, callee, args, kwargs)
-        except WrongArguments as wrong:
-            raising.throw(cx, TypeError, wrong.problem)
-
-    with cx.join() as done:
-        for count in range(_MOST_SPREAD + 1):
-            done.arrive_if(cx.b.eq(length, count), partial(with_length, count))
-        raising.throw(cx, Error, f"compiled code spreads at most {_MOST_SPREAD} arguments with *")
-    return done.value
 
 
 def call_library(cx: Context, function: Callable[..., Any], *args: Value) -> Value:
@@ -143,7 +121,13 @@ def _bind(
             return values.pack(found)
         if isinstance(found, dict):
             return values.pack(list(found.values()), t.Keywords, names=tuple(found))
-        return names.default_of(cx, function, name) if found is ... else found
+        if found is ...:
+            return names.default_of(cx, function, name)
+        if spreading.ABSENT not in found.type.members:
+            return found
+        return cx.dispatch(
+            found, lambda one: argument(name, ... if one.type == spreading.ABSENT else one)
+        )
 
     return list(map(argument, source.scope.parameters, given))
 

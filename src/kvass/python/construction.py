@@ -113,7 +113,7 @@ def _initialise(
 
 
 def _finish(cx: Context, cls: type, found: dict[str, Value]) -> Value:
-    if host.is_library(cls) and hasattr(cls, "CONTENTS"):
+    if host.is_library(cls) and (hasattr(cls, "CONTENTS") or cls in cx.world.lessons.records):
         return records.allocate(cx, cx.world.site_shape(cx.site(), cls), found)
     if cls in cx.world.lessons.records:
         return records.allocate(cx, cx.world.classes.shape(cls), found)
@@ -144,7 +144,11 @@ def _member_by_value(cx: Context, cls: type[enum.Enum], wanted: Value) -> Value:
 
 
 def _named_tuple(cx: Context, cls: type, args: Sequence[Value], kwargs: calls.Keywords) -> Value:
-    overrides = [base for base in cls.__mro__[:-2] if "_fields" not in vars(base)]
+    overrides = [
+        base
+        for base in filter(host.is_written_in_python, cls.__mro__)
+        if "_fields" not in vars(base)
+    ]
     if any("__new__" in vars(base) or "__init__" in vars(base) for base in overrides):
         cx.refuse(
             f"{cls.__name__} has its own __new__ or __init__", "Use a plain function instead."

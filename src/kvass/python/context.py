@@ -200,15 +200,43 @@ class Context:
         if not isinstance(value.type, t.Union):
             return action(value)
 
+        refusals: list[Refusal] = []
+
         def arm(member: t.Type) -> Value:
-            return action(values.narrow(self, value, [member]))
+            return self._unless_refused(
+                lambda: action(values.narrow(self, value, [member])), refusals
+            )
 
         *first, last = value.type.members
-        with self.join() as done:
-            for member in first:
-                done.arrive_if(values.is_among(self, value, [member]), partial(arm, member))
-            done.arrive(arm(last))
+        try:
+            with self.join() as done:
+                for member in first:
+                    done.arrive_if(values.is_among(self, value, [member]), partial(arm, member))
+                done.arrive(arm(last))
+        except Unreachable:
+            if refusals:
+                self.b.trace = refusals[0].trace
+                raise refusals[0] from refusals[0].__cause__
+            raise
         return done.value
+
+    def _unless_refused(self, lower: Callable[[], Value], refusals: list[Refusal]) -> Value:
+        """A value may never have this one of its types, so the arm only fails if it runs."""
+        if not self.frames:
+            return lower()
+        b, frame = self.b, self.frames
+        before = b.body, len(b.body), b.closed, len(b.known), len(b.jumps), len(self.arrivals)
+        state = dict(self.env), frame.node, b.trace, self.handlers
+        try:
+            return lower()
+        except Refusal as refusal:
+            refusal.trace = b.trace
+            refusals.append(refusal)
+            b.body, length, b.closed, known, jumps, arrivals = before
+            del b.body[length:], b.jumps[jumps:], self.arrivals[arrivals:]
+            b.forget_since(known)
+            self.frames, (self.env, frame.node, b.trace, self.handlers) = frame, state
+            self.world.refuse_if_run(self, refusal)
 
     def dispatch_all(self, operands: Sequence[Value], action: Callable[..., Value]) -> Value:
         at = next((i for i, each in enumerate(operands) if isinstance(each.type, t.Union)), None)

@@ -11,6 +11,7 @@ from collections.abc import Set
 
 _CONSUMERS = frozenset("all any dict list max min next set sorted sum tuple".split())
 """Built-ins that are finished with a generator or a key function by the time they return."""
+_PRODUCERS = frozenset("enumerate filter iter map reversed zip".split())
 
 Comprehension = ast.GeneratorExp | ast.ListComp | ast.SetComp | ast.DictComp
 
@@ -28,9 +29,7 @@ class Nested(ast.expr):
 
 def desugar(node: ast.FunctionDef | ast.Lambda, owner: str, shadowed: Set[str]) -> ast.FunctionDef:
     """`owner` is the enclosing class, and `shadowed` the names that the file binds anywhere."""
-    result = _Desugarer(owner, set() if "*" in shadowed else _CONSUMERS - shadowed).visit(
-        copy.deepcopy(node)
-    )
+    result = _Desugarer(owner, shadowed).visit(copy.deepcopy(node))
     definition = result.definition if isinstance(result, Nested) else result
     return ast.fix_missing_locations(definition)
 
@@ -45,8 +44,8 @@ def nested_function(name: str, args: ast.arguments, body: list[ast.stmt], at: as
 
 
 class _Desugarer(ast.NodeTransformer):
-    def __init__(self, owner: str, consumers: Set[str]) -> None:
-        self.owner, self.consumers = owner.lstrip("_"), consumers
+    def __init__(self, owner: str, shadowed: Set[str]) -> None:
+        self.owner, self.shadowed = owner.lstrip("_"), shadowed
 
     def mangled(self, name: str) -> str:
         is_private = self.owner and name.startswith("__") and not name.endswith("__")
@@ -74,9 +73,23 @@ class _Desugarer(ast.NodeTransformer):
             "<lambda>", node.args, [ast.copy_location(ast.Return(node.body), node.body)], node
         )
 
+    def calls(self, node: ast.AST, built_ins: Set[str]) -> bool:
+        match node:
+            case ast.Call(func=ast.Name(id=name)):
+                return name in built_ins and not {name, "*"} & self.shadowed
+        return False
+
     def visit_Call(self, node: ast.Call) -> ast.AST:
+        if self.calls(node, {"next"}) and node.args and self.calls(node.args[0], _PRODUCERS):
+            # Nothing else sees that iterator, so it can be a plain loop.
+            item = ast.Name(".item", ast.Load())
+            clause = ast.comprehension(ast.Name(item.id, ast.Store()), node.args.pop(0), [], 0)
+            items = ast.copy_location(ast.GeneratorExp(item, [clause]), node)
+            self.generic_visit(node)
+            node.args.insert(0, self.generator(items, "", immediate=True))
+            return node
         self.generic_visit(node)
-        if isinstance(node.func, ast.Name) and node.func.id in self.consumers:
+        if isinstance(node.func, ast.Name) and self.calls(node, _CONSUMERS):
             first = (
                 node.args[0]
                 if len(node.args) == 1 or (node.args and node.func.id in ("next", "sum"))

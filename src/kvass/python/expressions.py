@@ -21,6 +21,7 @@ from kvass.python import (
     names,
     operators,
     raising,
+    spreading,
     texts,
     tuples,
     values,
@@ -31,6 +32,9 @@ from kvass.python.values import Value
 
 if TYPE_CHECKING:
     from kvass.python.context import Context
+
+_DEEPEST_QUOTED = 4
+"""A message that quotes an exception, which quotes another, is formatted at once."""
 
 OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv",
@@ -112,7 +116,10 @@ def _evaluate(cx: Context, node: ast.expr) -> Value:
 def evaluate_message(cx: Context, node: ast.expr) -> Value:
     """An argument of an exception, whose formatting can wait."""
     pieces = texts.pieces_of(cx, node)
-    return evaluate(cx, node) if pieces is None else texts.deferred(pieces)
+    if pieces is None:
+        return evaluate(cx, node)
+    quotes_others = any(t.depth(piece.value.type) > _DEEPEST_QUOTED for piece in pieces)
+    return texts.joined(cx, pieces) if quotes_others else texts.deferred(pieces)
 
 
 _UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
@@ -231,7 +238,8 @@ def _dict(cx: Context, node: ast.Dict) -> Value:
     return result
 
 
-def _keywords(cx: Context, node: ast.Call) -> dict[str, Value]:
+def _keywords(cx: Context, node: ast.Call, mappings: list[Value] | None = None) -> dict[str, Value]:
+    """A last `**` whose keys are not known goes into `mappings`."""
     kwargs: dict[str, Value] = {}
     for keyword in node.keywords:
         value = evaluate(cx, keyword.value)
@@ -239,10 +247,11 @@ def _keywords(cx: Context, node: ast.Call) -> dict[str, Value]:
             given = {keyword.arg: value}
         elif isinstance(value.type, t.Keywords):
             given = dict(zip(value.type.names, values.unpack(cx, value), strict=True))
+        elif mappings is not None and keyword is node.keywords[-1]:
+            mappings.append(value)
+            continue
         else:
-            cx.refuse(
-                "compiled code cannot spread a dict into keyword arguments", "Name each argument."
-            )
+            cx.refuse("compiled code cannot spread a dict into this call", "Name each argument.")
         for name in kwargs.keys() & given.keys():
             raising.throw(cx, TypeError, f"got multiple values for keyword argument '{name}'")
         kwargs |= given
@@ -250,10 +259,7 @@ def _keywords(cx: Context, node: ast.Call) -> dict[str, Value]:
 
 
 def fixed_arguments(cx: Context, node: ast.Call) -> tuple[list[Value], dict[str, Value]]:
-    operands = _operands(cx, node.args)
-    if any(spreads for _, spreads in operands):
-        cx.refuse("the number of arguments after * must be known here", "Name each argument.")
-    return [value for value, _ in operands], _keywords(cx, node)
+    return [evaluate(cx, arg) for arg in node.args], _keywords(cx, node)
 
 
 def _call(cx: Context, node: ast.Call) -> Value:
@@ -264,7 +270,14 @@ def _call(cx: Context, node: ast.Call) -> Value:
         return calls.call(
             cx, callee, [evaluate_message(cx, arg) for arg in node.args], _keywords(cx, node)
         )
-    operands, kwargs = _operands(cx, node.args), _keywords(cx, node)
+    operands = _operands(cx, node.args)
     if any(spreads for _, spreads in operands):
-        return calls.call_spreading(cx, callee, _list(cx, operands), kwargs)
-    return calls.call(cx, callee, [value for value, _ in operands], kwargs)
+        kwargs = _keywords(cx, node)
+        return spreading.call_with_items(cx, callee, _list(cx, operands), kwargs)
+    mappings: list[Value] = []
+    args, kwargs = [value for value, _ in operands], _keywords(cx, node, mappings)
+    if mappings:
+        return cx.dispatch(
+            callee, lambda one: spreading.call_with_mapping(cx, one, args, kwargs, mappings[0])
+        )
+    return calls.call(cx, callee, args, kwargs)

@@ -6,8 +6,9 @@ import ast
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
+from kvass.library import iterators
 from kvass.python import (
     attributes,
     calls,
@@ -85,6 +86,16 @@ def run_try(cx: Context, node: ast.Try) -> None:
     _protected(cx, node, partial(_run_except, cx, node), finish, unwind)
 
 
+def _counted(cx: Context, *ways_out: Callable[..., Any]) -> list[Callable[..., Any]]:
+    calls.call_library(cx, iterators.enter_block)
+
+    def leave(way_out: Callable[..., Any], *args: Value) -> Any:
+        calls.call_library(cx, iterators.leave_block)
+        return way_out(*args)
+
+    return [partial(leave, way_out) for way_out in ways_out]
+
+
 def _protected(
     cx: Context,
     node: ast.stmt,
@@ -102,7 +113,7 @@ def _protected(
     if frame.consumer and any(
         isinstance(each, ast.Yield | ast.YieldFrom) for each in ast.walk(node)
     ):
-        cx.refuse("a generator cannot yield inside try/finally or with", "Yield after the block.")
+        finish, unwind = _counted(cx, finish, unwind)
 
     def clean_up() -> None:
         inner = cx.handlers, frame.cleanups, frame.loops

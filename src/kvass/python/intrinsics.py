@@ -12,6 +12,7 @@ import numpy as np
 from kvass import ir
 from kvass.errors import CompileError
 from kvass.library import intrinsics as declared
+from kvass.library import iterators
 from kvass.live import getters, host
 from kvass.live.protocol import POWER_CHANGED_TYPE
 from kvass.python import (
@@ -74,6 +75,11 @@ def reinterpret(cx: Context, cls: Value, number: Value) -> Value:
 
 def is_constant(cx: Context, value: Value) -> Value:
     return values.boolean(all(isinstance(leaf, ir.Constant) for leaf in value.leaves))
+
+
+def is_literal(cx: Context, value: Value) -> Value:
+    natives.insist_on_literals(cx, value)
+    return values.boolean(isinstance(value.type, t.Str) and value.type.text is not None)
 
 
 def is_exactly(cx: Context, value: Value, cls: Value) -> Value:
@@ -215,8 +221,8 @@ def _record(cx: Context, value: Value) -> Value:
     return value
 
 
-def _attribute_names(cx: Context, record: Value) -> list[str]:
-    shape = records.shape_of(record)
+def attribute_names(cx: Context, record: Value) -> list[str]:
+    shape = records.shape_of(_record(cx, record))
     if not host.is_library(shape.cls):
         for listing in records.load(cx, record, host.NAMES).type.members:
             for name in getattr(getattr(listing, "object", None), "names", ()):
@@ -225,9 +231,7 @@ def _attribute_names(cx: Context, record: Value) -> list[str]:
 
 
 def clone(cx: Context, record: Value) -> Value:
-    held = {
-        name: records.load(cx, record, name) for name in _attribute_names(cx, _record(cx, record))
-    }
+    held = {name: records.load(cx, record, name) for name in attribute_names(cx, record)}
     is_container = host.is_library(records.shape_of(record).cls)
     for name in ["contents"] if is_container else held:
         records.note_access(cx, record, name, writes=False)
@@ -238,7 +242,7 @@ def map_attributes(cx: Context, record: Value, function: Value, *rest: Value) ->
     def mapped(one: Value) -> Value:
         return one if one.type == t.UNSET else calls.call(cx, function, [one, *rest])
 
-    for name in _attribute_names(cx, record):
+    for name in attribute_names(cx, record):
         records.store(cx, record, name, cx.dispatch(records.load(cx, record, name), mapped))
     return values.NONE
 
@@ -267,6 +271,11 @@ def per_item(cx: Context, name: str, make: Callable[[], Value]) -> Value:
 def printed(cx: Context) -> Value:
     cx.world.prints.raise_()
     return per_item(cx, "printed", lambda: calls.call(cx, values.single(list), []))
+
+
+def unfinished_blocks(cx: Context) -> Value:
+    cx.world.suspends.raise_()
+    return per_item(cx, "blocks", lambda: calls.call_library(cx, iterators.no_blocks))
 
 
 def item_index(cx: Context) -> Value:
@@ -350,7 +359,7 @@ def refuse(cx: Context, problem: Value, remedy: Value) -> Value:
     cx.refuse(values.known(cx, problem), values.known(cx, remedy))
 
 
-def power_changes_type(cx: Context) -> Value:
+def rarely(cx: Context) -> Value:
     return values.NONE if cx.world.lessons.powers_change_type else cx.stop(POWER_CHANGED_TYPE)
 
 

@@ -8,8 +8,9 @@ from typing import Any
 from kvass import ir
 from kvass.errors import RaceError
 from kvass.library.intrinsics import Buffer
+from kvass.library.iterators import check_finished
 from kvass.live.protocol import Arguments, Signature
-from kvass.python import arrays, calls, deferral, raising, records, tuples, values
+from kvass.python import arrays, calls, deferral, intrinsics, raising, records, tuples, values
 from kvass.python import types as t
 from kvass.python.context import Context
 from kvass.python.shapes import Access, Cell, Fact, Shape
@@ -116,6 +117,8 @@ class Kernel:
         if _HEAD in cx.env:
             deferral.open_log(cx, cx.env[_HEAD].leaf, cx.env[_LAST].leaf)
         result = calls.call(cx, function, items)
+        if cx.read(self.world.suspends):
+            calls.call_library(cx, check_finished, intrinsics.unfinished_blocks(cx))
         self._note_last_entry(cx)
         if cx.read(self.world.prints):
             printed = Value(t.Ref(self.printed), [cx.b.load(Arguments.printed, arguments)])

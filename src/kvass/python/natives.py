@@ -25,6 +25,7 @@ from kvass.python import (
     numbers,
     operators,
     raising,
+    reflection,
     texts,
     values,
 )
@@ -107,11 +108,9 @@ def _table() -> dict[int, Native]:
             cx, value, lambda cls: any("__call__" in vars(c) for c in cls.__mro__)
         ),
         super: _super,
-        getattr: lambda cx, value, name, default=None: attributes.load(
-            cx, value, constant(cx, name), default
-        ),
-        hasattr: _hasattr,
-        setattr: _setattr,
+        getattr: reflection.get_attribute,
+        hasattr: reflection.has_attribute,
+        setattr: reflection.set_attribute,
         bool: lambda cx, value=values.NONE: operators.truth(cx, value),
         int: _int,
         float: to_float,
@@ -141,13 +140,18 @@ def _operator(apply: Native, name: str, cx: Context, *operands: Value) -> Value:
     return apply(cx, name, *operands)
 
 
+def insist_on_literals(cx: Context, value: Value) -> None:
+    """It may have been a literal, until it was passed to one of the user's functions."""
+    if value.type == t.STR and not cx.world.lessons.keeps_literals:
+        cx.world.lessons.keeps_literals = True
+        raise Restart
+
+
 def constant(cx: Context, value: Value) -> Any:
     try:
         return values.known(cx, value)
     except values.Varies:
-        if value.type == t.STR and not cx.world.lessons.keeps_literals:
-            cx.world.lessons.keeps_literals = True
-            raise Restart from None
+        insist_on_literals(cx, value)
         cx.refuse(
             "this argument must be known while compiling", "Write it as a literal or a constant."
         )
@@ -191,24 +195,6 @@ def _super(cx: Context, cls: Value | None = None, receiver: Value | None = None)
     return values.pack([values.single(constant(cx, cls)), receiver], t.Super)
 
 
-def _hasattr(cx: Context, value: Value, name: Value) -> Value:
-    def test(one: Value) -> Value:
-        cls, text = one.type.python_class, constant(cx, name)
-        if cls is not attributes.implementation(one.type) or isinstance(
-            one.type, t.Scalar | t.Str | t.Tuple | t.Array
-        ):
-            return values.boolean(hasattr(cls, text))
-        found = attributes.load(cx, one, text, default=values.UNSET)
-        return operators.negation(cx, operators.identical(cx, found, values.UNSET))
-
-    return cx.dispatch(value, test)
-
-
-def _setattr(cx: Context, target: Value, name: Value, value: Value) -> Value:
-    attributes.store(cx, target, constant(cx, name), value)
-    return values.NONE
-
-
 def _converted(cx: Context, value: Value, cls: type, of_number: Callable[[Value], Value]) -> Value:
     def convert(one: Value) -> Value:
         match one.type:
@@ -226,6 +212,8 @@ def _converted(cx: Context, value: Value, cls: type, of_number: Callable[[Value]
                     if raising.error_of(cls, text)
                     else values.number(cls(text))
                 )
+        if one.type.python_class in (bytes, bytearray):
+            one = calls.call(cx, attributes.load(cx, one, "decode"), [texts.literal("ascii")])
         if one.type == t.STR and cls is complex:
             cx.refuse("complex() of a str is not supported in compiled code", DO_IT_OUTSIDE)
         if one.type == t.STR:

@@ -139,6 +139,8 @@ class Observer:
             return self._tuples(cls, objects, depth)
         if cls in CONTAINERS:
             return self._containers(cls, objects)
+        if issubclass(cls, types.BuiltinFunctionType):
+            return self._built_in_functions(cls, objects, depth)
         if immutables.find(cls) and (held_as := registry.immutable_for(cls)):
             return self._immutables(held_as, objects, depth)
         if cls is range:
@@ -151,14 +153,21 @@ class Observer:
         if cls is types.FunctionType:
             groups = _grouped(objects, self.world.classes.function_shape)
             return t.join(*(self._records(*group) for group in groups.items()))
-        if cls is types.BuiltinFunctionType or host.is_singleton(objects[0]):
-            distinct = dict(zip(map(id, objects), objects, strict=True)).values()
-            return t.join(*map(_singleton_type, distinct))
+        if host.is_singleton(objects[0]):
+            return _singletons(objects)
         if reason := host.why_unsupported(cls):
             return t.Opaque(reason)
         if names := self._inline_names(cls, objects):
             return self._struct(cls, names, objects)
         return self._records(self.world.classes.shape(cls), objects)
+
+    def _built_in_functions(self, cls: type, objects: Sequence[Any], depth: int) -> t.Type:
+        groups = _grouped(objects, host.is_singleton)
+        methods = groups.get(False)
+        bound = (
+            self._immutables(registry.immutable_for(cls), methods, depth) if methods else t.NEVER
+        )
+        return t.join(_singletons(groups.get(True, ())), bound)
 
     def _immutables(self, cls: Any, objects: Sequence[Any], depth: int) -> t.Type:
         rows = list(map(immutables.parts_or_reason, objects))
@@ -252,10 +261,8 @@ class Observer:
         return t.Struct((t.WORD, *items), cls, names)
 
 
-def _singleton_type(live: Any) -> t.Type:
-    return (
-        t.Single(live) if host.is_singleton(live) else t.Opaque(f"the method {live.__qualname__}")
-    )
+def _singletons(objects: Sequence[Any]) -> t.Type:
+    return t.join(*map(t.Single, dict(zip(map(id, objects), objects, strict=True)).values()))
 
 
 def _are_numbers(objects: Sequence[Any], names: Iterable[str]) -> bool:

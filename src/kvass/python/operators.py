@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from kvass import ir
 from kvass.library import builtins as library
-from kvass.library import scalars
+from kvass.library import scalars, strings
 from kvass.live import getters, host
 from kvass.python import (
     arrays,
@@ -223,6 +223,8 @@ def _identical(cx: Context, x: Value, y: Value) -> Value:
             return identical(cx, copied, other)
     if issubclass(x.type.python_class, enum.Flag):
         return compare(cx, "eq", *(attributes.load(cx, each, "value") for each in (x, y)))
+    if isinstance(x.type, t.Str):
+        return calls.call_library(cx, strings.is_same_text, x, y)
     if x.type == t.INT:
         return calls.call_library(cx, scalars.is_same_int, x, y)
     if x.type.key != y.type.key and _has_identity(x.type) and _has_identity(y.type):

@@ -15,7 +15,7 @@ from kvass.python.desugar import Nested, nested_function
 from kvass.python.refusal import Refusal
 from kvass.python.scopes import Scope
 
-_STATE, _NOW = ".state", ".now"
+_STATE, _NOW, _SENT = ".state", ".now", ".sent"
 _FINISHED = -1
 
 Loop = tuple[int, int] | None
@@ -24,7 +24,10 @@ Loop = tuple[int, int] | None
 
 def make_resumable(definition: ast.FunctionDef, scope: Scope) -> ast.FunctionDef:
     machine = _Machine()
-    last = machine.block(definition.body, machine.new_state(), None)
+    first = machine.new_state()
+    machine.add(first, definition, ast.If(_is_closed(), [_finish()], []))
+    machine.add(first, definition, ast.Expr(_call(library.check_sent, _load(_SENT), True)))
+    last = machine.block(definition.body, first, None)
     machine.states[last].append(_finish())
     arms: list[ast.stmt] = [
         ast.If(ast.Compare(_load(_NOW), [ast.Eq()], [ast.Constant(number)]), body, [])
@@ -33,10 +36,11 @@ def make_resumable(definition: ast.FunctionDef, scope: Scope) -> ast.FunctionDef
     kept = [_STATE, *machine.temporaries, *sorted(scope.assigned_locals)]
     # An exception must leave the generator finished, so it is until it yields.
     dispatch = ast.While(ast.Constant(True), [*arms, _finish()], [])
-    body = [ast.Nonlocal(kept), _assign(_NOW, _load(_STATE)), _assign(_STATE, _FINISHED), dispatch]
-    step = nested_function(
-        definition.name, ast.arguments([], [], None, [], [], None, []), body, definition
-    )
+    body = [ast.Nonlocal(kept), _assign(_NOW, _load(_STATE)), _assign(_STATE, _FINISHED)]
+    closing = ast.ExceptHandler(_live(library.Closing), None, [_finish()])
+    body.append(ast.Try([dispatch], [closing], [], []) if machine.has_blocks else dispatch)
+    parameters = ast.arguments([], [ast.arg(_SENT)], None, [], [], None, [])
+    step = nested_function(definition.name, parameters, body, definition)
     outer = copy.copy(definition)
     declarations = [
         ast.AnnAssign(ast.Name(name, ast.Store()), ast.Constant(None), None, 1) for name in kept[1:]
@@ -65,6 +69,10 @@ def _finish() -> ast.stmt:
     return ast.Return(_live(library.EXHAUSTED))
 
 
+def _is_closed() -> ast.expr:
+    return ast.Compare(_load(_SENT), [ast.Is()], [_live(library.EXHAUSTED)])
+
+
 def _go(state: int) -> list[ast.stmt]:
     return [_assign(_NOW, state), ast.Continue()]
 
@@ -75,6 +83,16 @@ def _yields(node: ast.AST) -> bool:
     return isinstance(node, ast.Yield | ast.YieldFrom) or any(
         map(_yields, ast.iter_child_nodes(node))
     )
+
+
+def _leaves(node: ast.AST, in_loop: bool = False) -> bool:
+    """Whether control can jump out of it."""
+    if isinstance(node, Nested | ast.FunctionDef):
+        return False
+    if isinstance(node, ast.Return) or (isinstance(node, ast.Break | ast.Continue) and not in_loop):
+        return True
+    body = node.body if isinstance(node, ast.For | ast.While) else ()
+    return any(_leaves(child, in_loop or child in body) for child in ast.iter_child_nodes(node))
 
 
 def _redirected(statement: ast.stmt, loop: Loop) -> list[ast.stmt]:
@@ -103,6 +121,8 @@ class _Machine:
     def __init__(self) -> None:
         self.states: list[list[ast.stmt]] = []
         self.temporaries: list[str] = []
+        self.depth, self.has_blocks = 0, False
+        """These count the `try` statements that have a yield inside."""
 
     def new_state(self) -> int:
         self.states.append([])
@@ -133,16 +153,36 @@ class _Machine:
         self.add(self.block(body, first, loop), at, *_go(then))
         return _go(first)
 
+    def protect(self, node: ast.Try, state: int, after: int) -> None:
+        """Each state of the body runs the final block if an exception passes through it."""
+        final = [ast.Expr(_call(library.leave_block)), *node.finalbody]
+        first, self.depth, self.has_blocks = len(self.states), self.depth + 1, True
+        self.add(state, node, ast.Expr(_call(library.enter_block)))
+        self.add(state, node, *self.branch(node, node.body, None, after))
+        self.depth -= 1
+        for number in range(first, len(self.states)):
+            handler = ast.ExceptHandler(None, None, [*final, ast.Raise(None, None)])
+            protected = ast.Try(self.states[number], [handler], [], [])
+            self.states[number] = [ast.copy_location(protected, node)]
+        self.add(after, node, *final)
+
     def split(self, node: ast.stmt, state: int, loop: Loop) -> int:
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.YieldFrom):
             item = self.temporary()
             again = ast.copy_location(ast.Expr(ast.Yield(_load(item))), node)
+            check = ast.Expr(_call(library.check_sent, _load(_SENT), False))
             node = ast.copy_location(
-                ast.For(ast.Name(item, ast.Store()), node.value.value, [again], []), node
+                ast.For(ast.Name(item, ast.Store()), node.value.value, [again, check], []), node
             )
         after = self.new_state()
         match node:
-            case ast.Expr(value=ast.Yield(value=value)) if not (value and _yields(value)):
+            case (
+                ast.Expr(value=ast.Yield(value=value)) | ast.Assign(value=ast.Yield(value=value))
+            ) if not (value and _yields(value)):
+                leave = ast.Raise(_live(library.Closing), None) if self.depth else _finish()
+                self.add(after, node, ast.If(_is_closed(), [leave], []))
+                if isinstance(node, ast.Assign):
+                    self.add(after, node, ast.Assign(node.targets, _load(_SENT)))
                 self.add(
                     state,
                     node,
@@ -150,6 +190,10 @@ class _Machine:
                     _assign(_STATE, after),
                     ast.Return(_load(".item")),
                 )
+            case ast.Try(handlers=[]) if not _leaves(node) and not any(
+                map(_yields, node.finalbody)
+            ):
+                self.protect(node, state, after)
             case ast.If() if not _yields(node.test):
                 arms = (self.branch(node, body, loop, after) for body in (node.body, node.orelse))
                 self.add(state, node, ast.If(node.test, *arms))
@@ -180,7 +224,7 @@ class _Machine:
             case _:
                 raise Refusal(
                     f"this generator is paused and resumed, and its yield near line "
-                    f"{node.lineno} is inside a try, with or match statement, or its value is used",
+                    f"{node.lineno} is inside a try/except, with, match or larger expression",
                     "Move the yield out, or gather the items with list().",
                 )
         return after

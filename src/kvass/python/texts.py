@@ -5,15 +5,26 @@ The message of an exception is `Deferred`: the host formats it, and only if it c
 
 from __future__ import annotations
 
+import _string  # type: ignore[import-not-found]
 import ast
+import itertools
 import re
 import string
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from kvass import ir
 from kvass.library import formatting as library
-from kvass.python import calls, captures, expressions, natives, raising, values
+from kvass.library import functions, templates
+from kvass.python import (
+    attributes,
+    calls,
+    captures,
+    expressions,
+    operators,
+    raising,
+    values,
+)
 from kvass.python import types as t
 from kvass.python.refusal import Refusal
 from kvass.python.values import Value
@@ -113,7 +124,10 @@ def pieces_of(cx: Context, node: ast.expr) -> list[Piece] | None:
             operand = expressions.evaluate(cx, node.right)
             return parse_percent(cx, template, operand)
         case ast.Call(func=ast.Attribute(attr="format", value=ast.Constant(value=str(template)))):
-            return parse_format(template, *expressions.fixed_arguments(cx, node))
+            is_spread = any(isinstance(each, ast.Starred) for each in node.args)
+            if not is_spread and all(each.arg for each in node.keywords):
+                args, kwargs = expressions.fixed_arguments(cx, node)
+                return parse_fields(cx, template, args.__getitem__, kwargs.__getitem__)
     return None
 
 
@@ -126,25 +140,44 @@ def _piece(cx: Context, node: ast.expr) -> Piece:
 
 
 def parse_format(template: str, args: Sequence[Value], kwargs: Mapping[str, Value]) -> list[Piece]:
-    pieces, automatic = [], iter(range(len(template)))
-    try:
+    """For the library's own messages, whose fields are plain."""
+    return parse_fields(None, template, args.__getitem__, kwargs.__getitem__)
+
+
+def parse_fields(
+    cx: Context | None,
+    template: str,
+    numbered: Callable[[int], Value],
+    named: Callable[[str], Value],
+) -> list[Piece]:
+    automatic = itertools.count()
+
+    def argument(field: str) -> Value:
+        first, steps = _string.formatter_field_name_split(field)
+        first = next(automatic) if first == "" else first
+        value = named(first) if isinstance(first, str) else numbered(first)
+        for is_attribute, key in steps:
+            assert cx
+            if is_attribute:
+                value = attributes.load(cx, value, key)
+            else:
+                value = operators.get_item(cx, value, literal(key))
+        return value
+
+    def pieces_in(template: str) -> Iterator[Piece]:
         for text, field, spec, conversion in string.Formatter().parse(template):
-            pieces += [Piece(literal(text))] if text else []
+            if text:
+                yield Piece(literal(text))
             if field is not None:
-                value = (
-                    kwargs[field]
-                    if field and not field.isdecimal()
-                    else args[int(field or next(automatic))]
-                )
-                if "{" in (spec or ""):
-                    raise KeyError(spec)
-                pieces.append(Piece(value, conversion or "", literal(spec or "")))
+                value, spec = argument(field), spec or ""
+                how = joined(cx, list(pieces_in(spec))) if cx and "{" in spec else literal(spec)
+                yield Piece(value, conversion or "", how)
+
+    try:
+        return list(pieces_in(template))
     except (LookupError, ValueError):
-        raise Refusal(
-            f"the template {template!r} does not fit its arguments, or has nested fields",
-            _USE_F_STRING,
-        ) from None
-    return pieces
+        problem = f"the template {template!r} does not fit its arguments"
+        raise Refusal(problem, _USE_F_STRING) from None
 
 
 def parse_percent(cx: Context, template: str, operand: Value) -> list[Piece]:
@@ -188,5 +221,25 @@ def parse_percent(cx: Context, template: str, operand: Value) -> list[Piece]:
     ]
 
 
+def keywords(kwargs: Mapping[str, Value]) -> Value:
+    return values.pack(list(kwargs.values()), t.Keywords, names=tuple(kwargs))
+
+
+def formatted(cx: Context, template: Value, items: Value, named: Value) -> Value:
+    """`template.format(*items, **named)`."""
+    if not isinstance(template.type, t.Str) or template.type.text is None:
+        return calls.call_library(cx, templates.filled, template, items, named)
+
+    def numbered(index: int) -> Value:
+        if isinstance(items.type, t.Tuple):
+            return values.unpack(cx, items)[index]
+        return calls.call_library(cx, functions.replacement_at, items, values.integer(index))
+
+    def by_name(name: str) -> Value:
+        return operators.get_item(cx, named, literal(name))
+
+    return joined(cx, parse_fields(cx, template.type.text, numbered, by_name))
+
+
 def format_method(cx: Context, template: Value, /, *args: Value, **kwargs: Value) -> Value:
-    return joined(cx, parse_format(natives.constant(cx, template), args, kwargs))
+    return formatted(cx, template, values.pack(args), keywords(kwargs))

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from kvass import ir
+from kvass.errors import CompileError
 from kvass.live.lessons import Lessons
 from kvass.live.protocol import Failure
+from kvass.python import raising, values
 from kvass.python import types as t
-from kvass.python import values
 from kvass.python.captures import Captures
 from kvass.python.classes import Classes
 from kvass.python.context import Context, Unreachable, settle_jumps
@@ -72,6 +73,8 @@ class World:
         self.writes_arrays = Flag()
         self.uses_random = False
         self.prints = Flag()
+        self.suspends = Flag()
+        """Whether a generator yields inside `try`/`finally` or `with`."""
         self.log = Log()
         self._specialisations: dict[Hashable, Specialisation] = {}
         self._counts: Counter[str] = Counter()
@@ -113,6 +116,9 @@ class World:
         leaves = [leaf for arg in args for leaf in arg.leaves]
         results = cx.b.emit("call", self.representation.leaves(type), leaves, spec.function)
         return cx.stop() if type == t.NEVER else Value(type, results)
+
+    def refuse_if_run(self, cx: Context, refusal: Refusal) -> NoReturn:
+        raising.throw(cx, CompileError, f"{refusal.problem}\n{refusal.remedy}")
 
     def refresh(self, spec: Specialisation) -> None:
         while spec.stale and not spec.active:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from kvass.library.arrays.making import array, as_array, elementwise
+from kvass.library.arrays.making import array, as_array, common_shape, elementwise, row_of
 from kvass.library.arrays.shaping import axis_of, flat, moved_axis, with_extent
 from kvass.library.intrinsics import fail_like, is_constant, message, new_array, on_host, refuse
 from kvass.library.iterators import each_of
@@ -209,10 +209,24 @@ def differences(a: Any, n: int = 1, axis: int = -1, prepend: Any = None) -> Any:
     return along(_differences, a if prepend is None else np.append(prepend, a), axis, n)
 
 
+def _spread(source: Any, shape: tuple[int, ...]) -> Any:
+    return flat(np.full(shape, source))
+
+
 @methods_of(np.ufunc)
 class UfuncMethods:
     def accumulate(self: Any, source: Any, axis: int = 0) -> Any:
         return along(_running, source, axis, self)
+
+    def at(self: Any, target: Any, indexes: Any, values: Any, /) -> None:
+        picks = each_of(as_array, indexes if isinstance(indexes, tuple) else (indexes,))
+        shape = common_shape(picks)
+        if len(picks) != target.ndim or picks[0].dtype.type is np.bool_:
+            refuse("compiled code's ufunc.at needs an index array for each axis", "Use a loop.")
+        columns = each_of(_spread, picks, shape)
+        for index, value in enumerate(_spread(values, shape)):
+            place = each_of(row_of, columns, 1, index)
+            target[place] = self(target[place], value)
 
     def outer(self: Any, a: Any, b: Any, /) -> Any:
         x, y = as_array(a), as_array(b)

@@ -285,3 +285,35 @@ def diagonal(source: Any, /) -> Any:
         return result
     rows, columns = strides_of(whole)
     return new_view(whole, (min(whole.shape),), (rows + columns,))
+
+
+@inlined
+def _widened(extent: int, before: int, after: int) -> int:
+    return before + extent + after
+
+
+@inlined
+def _inside(extent: int, before: int) -> Any:
+    return slice(before, before + extent)
+
+
+@replaces(np.pad)
+def padded(source: Any, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Any:
+    whole = as_array(source)
+    before, after = pad_width if isinstance(pad_width, tuple) else (pad_width, pad_width)
+    if not isinstance(before, int) or isinstance(constant_values, ARRAY_LIKE):
+        refuse("compiled code's np.pad treats every axis alike", "Assign into a larger array.")
+    if mode != "constant" or min(before, after) < 0:
+        raise Error("compiled code's np.pad has the constant mode only, and no negative width")
+    result = np.full(each_of(_widened, whole.shape, before, after), constant_values, whole.dtype)
+    result[each_of(_inside, whole.shape, before)] = whole
+    return result
+
+
+@replaces(np.meshgrid)
+def mesh(first: Any, second: Any, /, *, indexing: str = "xy") -> tuple[Any, Any]:
+    if indexing != "xy" and indexing != "ij":
+        raise ValueError("Valid values for `indexing` are 'xy' and 'ij'.")
+    x, y = flat(first), flat(second)
+    across, down = np.full((len(y), len(x)), x), np.full((len(y), len(x)), y[:, None])
+    return (across, down) if indexing == "xy" else (array(across.T), array(down.T))

@@ -161,3 +161,25 @@ def interpolated(x: Any, xp: Any, fp: Any) -> Any:
         return slope * (number - knots[at]) + heights[at]
 
     return elementwise(height, x) if isinstance(x, ARRAY_LIKE) else height(x)
+
+
+@replaces(np.histogram)
+def histogram(a: Any, bins: Any = 10, range: Any = None) -> tuple[Any, Any]:
+    items = flat(a)
+    if isinstance(bins, ARRAY_LIKE):
+        edges = array(bins)
+    else:
+        low, high = range or ((items.min(), items.max()) if len(items) else (0, 1))
+        if not isinstance(items.dtype.type(0) * 1.0, np.float64):
+            refuse("compiled code makes bins for ints and doubles only", "Use astype(float).")
+        if not (bins > 0 and -math.inf < low <= high < math.inf):
+            raise ValueError("np.histogram needs at least one bin, and a finite range")
+        margin = 0.5 * (low == high)
+        edges = np.linspace(float(low) - margin, float(high) + margin, bins + 1)
+    if np.any(edges[:-1] > edges[1:]):
+        fail_like(np.histogram, (), (1, 0))
+    counts = zeros(len(edges) - 1, np.int64)
+    for item in items:
+        if edges[0] <= item <= edges[-1]:
+            counts[min(bisect.bisect_right(edges, item), len(counts)) - 1] += 1
+    return counts, edges

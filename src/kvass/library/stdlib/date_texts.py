@@ -47,7 +47,25 @@ def _unsupported(directive: str) -> None:
     raise Error(message("compiled code cannot apply the directive %{} here", directive))
 
 
-def strftime(moment: Moment, template: str) -> str:
+def offset_text(minutes: int, separator: str) -> str:
+    sign = "-" if minutes < 0 else "+"
+    return sign + padded(abs(minutes) // 60, 2) + separator + padded(abs(minutes) % 60, 2)
+
+
+def split_offset(text: str) -> tuple[str, int | None]:
+    """Takes Z, +hh:mm or +hhmm from the end, and gives it in minutes."""
+    if text.endswith("Z"):
+        return text[:-1], 0
+    start = len(text) - (6 if text[-3:-2] == ":" else 5)
+    if start < 0 or text[start] not in "+-":
+        return text, None
+    hours, minutes = _number_at(text, start + 1, 2), _number_at(text, len(text) - 2, 2)
+    if not (0 <= hours < 24 and 0 <= minutes < 60):
+        return text, None
+    return text[:start], (hours * 60 + minutes) * (-1 if text[start] == "-" else 1)
+
+
+def strftime(moment: Moment, template: str, zone: Any) -> str:
     if "\0" in template:
         raise Error("compiled code cannot apply a template with a null character")
     pieces, rest = [], template
@@ -59,6 +77,8 @@ def strftime(moment: Moment, template: str) -> str:
             _unsupported("-" * is_bare + directive)
         if directive in "FT":
             rest = ("%Y-%m-%d" if directive == "F" else "%H:%M:%S") + rest
+        elif directive in "zZ" and zone is not None:
+            pieces.append(offset_text(zone.minutes, "") if directive == "z" else str(zone))
         else:
             pieces.append(_expanded(moment, directive, is_bare))
     return "".join(pieces) + rest
@@ -175,7 +195,9 @@ def strptime(text: str, template: str) -> Moment:
 def _reject(text: str, is_invalid: bool) -> None:
     if is_invalid:
         raise ValueError(message("Invalid isoformat string: {!r}", text))
-    template = "compiled code reads ISO 8601 as 2027-01-31T12:30:45.5 or a part of it, not {!r}"
+    template = (
+        "compiled code reads ISO 8601 as 2027-01-31T12:30:45.5+01:00 or a part of it, not {!r}"
+    )
     raise Error(message(template, text))
 
 
@@ -188,8 +210,9 @@ def iso_day(text: str, *, is_whole: bool) -> tuple[int, int, int]:
     return day
 
 
-def iso_clock(text: str, start: int) -> tuple[int, int, int, int]:
-    clock, parts = text[start:], [0, 0, 0, 0]
+def iso_clock(text: str, clock: str) -> tuple[int, int, int, int]:
+    """`clock` is a part of `text`."""
+    parts = [0, 0, 0, 0]
     is_plain = len(clock) in (2, 5, 8) or (len(clock) > 9 and clock[8] in ".,")
     for at in range(0, min(len(clock), 8), 3):
         parts[at // 3] = _number_at(clock, at, 2)
@@ -197,7 +220,11 @@ def iso_clock(text: str, start: int) -> tuple[int, int, int, int]:
     digits = clock[9:]
     parts[3] = _number_at(digits.ljust(6, "0"), 0, 6)
     if not is_plain or min(parts) < 0 or digits.strip("0123456789") or parts[0] == 24:
-        is_odd = any(each in "+-ZT\0" for each in clock) or not clock.strip("0123456789:.,")
+        is_odd = (
+            any(each in "+-ZT\0" for each in clock)
+            or not text.endswith(clock)
+            or not clock.strip("0123456789:.,")
+        )
         _reject(text, not is_odd)
     return parts[0], parts[1], parts[2], parts[3]
 

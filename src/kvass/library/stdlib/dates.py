@@ -1,9 +1,11 @@
-"""The `datetime` module, without time zones."""
+"""Dates, times of day, and the two together."""
 
 import datetime
+import math
 from collections.abc import Iterator
 from typing import Any
 
+from kvass.errors import Error
 from kvass.library.intrinsics import as_int, fail_like, is_exactly, message, refuse
 from kvass.library.ordering import Ordered
 from kvass.library.registry import immutable, inlined, replaces
@@ -11,6 +13,9 @@ from kvass.library.stdlib import date_texts
 from kvass.library.stdlib.date_texts import Moment, padded
 from kvass.library.stdlib.durations import DAY, SECOND, Timedelta, normalised
 from kvass.library.stdlib.gregorian import LAST_DAY, day_of, days_in_month, iso_week, ordinal_of
+from kvass.library.stdlib.zones import Timezone, checked_zone
+
+_EPOCH = ordinal_of(1970, 1, 1) * DAY
 
 Clock = tuple[int, int, int, int]
 
@@ -47,14 +52,8 @@ def _text(value: Any) -> str:
 
 
 @inlined
-def _or(given: Any, kept: int) -> Any:
+def _or(given: Any, kept: Any) -> Any:
     return kept if given is ... else given
-
-
-@inlined
-def _naive(tzinfo: Any) -> None:
-    if tzinfo is not None:
-        refuse("compiled code has no time zones", "Convert to naive datetimes beforehand.")
 
 
 def _clock_repr(clock: Clock) -> str:
@@ -64,6 +63,8 @@ def _clock_repr(clock: Clock) -> str:
 
 class _Point(Ordered):
     """A day, a time of day, or both."""
+
+    tzinfo: Any = None
 
     def moment(self) -> Moment:
         raise NotImplementedError
@@ -80,7 +81,7 @@ class _Point(Ordered):
         return self.key()
 
     def strftime(self, format: str) -> str:
-        return date_texts.strftime(self.moment(), format)
+        return date_texts.strftime(self.moment(), format, self.tzinfo)
 
     def __format__(self, spec: str) -> str:
         return self.strftime(spec) if spec else str(self)
@@ -172,7 +173,6 @@ class Date(_Point):
 @immutable
 class Time(_Point):
     STANDS_FOR = datetime.time
-    tzinfo = None
 
     def __init__(self, hour: int, minute: int, second: int, microsecond: int) -> None:
         self.hour, self.minute, self.second, self.microsecond = hour, minute, second, microsecond
@@ -188,19 +188,27 @@ class Time(_Point):
 
     @staticmethod
     def fromisoformat(text: str, /) -> Any:
-        return make_time(*date_texts.iso_clock(_text(text), 0))
+        return make_time(*date_texts.iso_clock(_text(text), text))
 
 
 @immutable
 class DateTime(Date):
     STANDS_FOR = datetime.datetime
-    tzinfo = None
 
     def __init__(
-        self, year: int, month: int, day: int, hour: int, minute: int, second: int, microsecond: int
+        self,
+        year: int,
+        month: int,
+        day: int,
+        hour: int,
+        minute: int,
+        second: int,
+        microsecond: int,
+        tzinfo: Any,
     ) -> None:
         self.year, self.month, self.day = year, month, day
         self.hour, self.minute, self.second, self.microsecond = hour, minute, second, microsecond
+        self.tzinfo = tzinfo
 
     def moment(self) -> Moment:
         clock = self.hour, self.minute, self.second, self.microsecond
@@ -209,14 +217,56 @@ class DateTime(Date):
     def seconds(self) -> int:
         return self.toordinal() * DAY + self.hour * 3600 + self.minute * 60 + self.second
 
+    def utc_seconds(self) -> int:
+        return self.seconds() - (0 if self.tzinfo is None else 60 * self.tzinfo.minutes)
+
+    def key(self) -> int:
+        return self.utc_seconds() * SECOND + self.microsecond
+
+    def order(self, other: Any) -> Any:
+        if self.is_unlike(other):
+            raise TypeError("can't compare offset-naive and offset-aware datetimes")
+        return Date.order(self, other)
+
+    def __eq__(self, other: Any) -> Any:
+        return not self.is_unlike(other) and Date.__eq__(self, other)
+
+    __hash__ = Date.__hash__
+
+    def is_unlike(self, other: Any) -> bool:
+        is_datetime = isinstance(other, datetime.datetime)
+        return is_datetime and (self.tzinfo is None) != (other.tzinfo is None)
+
     def moved(self, step: Any, sign: int) -> Any:
-        carried, microsecond = divmod(self.microsecond + sign * step.microseconds, SECOND)
-        seconds = self.seconds() + sign * (step.days * DAY + step.seconds) + carried
-        clock = seconds // 3600 % 24, seconds // 60 % 60, seconds % 60, microsecond
-        return DateTime(*day_of(seconds // DAY), *clock)
+        seconds = self.seconds() + sign * (step.days * DAY + step.seconds)
+        return _at(seconds, self.microsecond + sign * step.microseconds, self.tzinfo)
 
     def since(self, other: Any) -> Timedelta:
-        return normalised(0, self.seconds() - other.seconds(), self.microsecond - other.microsecond)
+        if self.is_unlike(other):
+            raise TypeError("can't subtract offset-naive and offset-aware datetimes")
+        return normalised(0, 0, self.key() - other.key())
+
+    def utcoffset(self) -> Any:
+        return None if self.tzinfo is None else self.tzinfo.utcoffset(None)
+
+    def timestamp(self) -> float:
+        _required(self.tzinfo)
+        return (self.key() - _EPOCH * SECOND) / SECOND
+
+    def astimezone(self, tz: Any = None) -> Any:
+        _required(self.tzinfo)
+        return _at(self.utc_seconds() + 60 * _required(tz).minutes, self.microsecond, tz)
+
+    @staticmethod
+    def fromtimestamp(timestamp: Any, tz: Any = None) -> Any:
+        return DateTime.utcfromtimestamp(timestamp).replace(tzinfo=Timezone(0)).astimezone(tz)
+
+    @staticmethod
+    def utcfromtimestamp(timestamp: Any, /) -> Any:
+        if not 2 * DAY - _EPOCH <= timestamp < LAST_DAY * DAY - _EPOCH:
+            raise Error(message("the timestamp {} is out of range", timestamp))
+        fraction, whole = math.modf(timestamp)
+        return _at(_EPOCH + int(whole), round(fraction * SECOND), None)
 
     def date(self) -> Date:
         return Date(self.year, self.month, self.day)
@@ -233,46 +283,69 @@ class DateTime(Date):
         minute: Any = ...,
         second: Any = ...,
         microsecond: Any = ...,
-        tzinfo: Any = None,
+        tzinfo: Any = ...,
     ) -> Any:
         days = _or(year, self.year), _or(month, self.month), _or(day, self.day)
         clock = _or(hour, self.hour), _or(minute, self.minute), _or(second, self.second)
-        return make_datetime(*days, *clock, _or(microsecond, self.microsecond), tzinfo)
+        return make_datetime(
+            *days, *clock, _or(microsecond, self.microsecond), _or(tzinfo, self.tzinfo)
+        )
 
     def isoformat(self, sep: str = "T", timespec: str = "auto") -> str:
         if len(sep) != 1:
             fail_like(_isoformat_with, "")
-        return Date.isoformat(self) + sep + self.time().isoformat(timespec)
+        offset = "" if self.tzinfo is None else date_texts.offset_text(self.tzinfo.minutes, ":")
+        return Date.isoformat(self) + sep + self.time().isoformat(timespec) + offset
 
     def __str__(self) -> str:
         return self.isoformat(" ")
 
     def __repr__(self) -> str:
         day = f"{self.year}, {self.month}, {self.day}"
-        return f"datetime.datetime({day}, {_clock_repr(self.moment()[3:])})"
+        zone = "" if self.tzinfo is None else f", tzinfo={self.tzinfo!r}"
+        return f"datetime.datetime({day}, {_clock_repr(self.moment()[3:])}{zone})"
 
     @staticmethod
     def fromordinal(ordinal: Any, /) -> Any:
-        return DateTime(*Date.fromordinal(ordinal).moment())
+        return make_datetime(*Date.fromordinal(ordinal).moment())
 
     @staticmethod
     def combine(date: Any, time: Any) -> Any:
         if not isinstance(date, datetime.date) or not isinstance(time, datetime.time):
             raise TypeError("combine() takes a date and a time")
-        return DateTime(date.year, date.month, date.day, *time.moment()[3:])  # type: ignore[attr-defined]
+        return make_datetime(date.year, date.month, date.day, *time.moment()[3:])  # type: ignore[attr-defined]
 
     @staticmethod
     def fromisoformat(text: str, /) -> Any:
         day = date_texts.iso_day(_text(text), is_whole=len(text) <= 10)
-        clock = date_texts.iso_clock(text, 11) if len(text) > 10 else (0, 0, 0, 0)
-        return make_datetime(*day, *clock)
+        rest, minutes = date_texts.split_offset(text[11:])
+        clock = date_texts.iso_clock(text, rest) if len(text) > 10 else (0, 0, 0, 0)
+        return make_datetime(*day, *clock, None if minutes is None else Timezone(minutes))
 
     @staticmethod
     def strptime(text: str, template: str, /) -> Any:
         if not isinstance(text, str):
             kind = "None" if text is None else type(text).__name__
             raise TypeError(message("strptime() argument 1 must be str, not {}", kind))
-        return make_datetime(*date_texts.strptime(text, template))
+        if not template.endswith("%z") or template.endswith("%%z"):
+            return make_datetime(*date_texts.strptime(text, template))
+        rest, minutes = date_texts.split_offset(text)
+        if minutes is None:
+            raise Error(message("compiled code finds no offset at the end of {!r}", text))
+        return make_datetime(*date_texts.strptime(rest, template[:-2]), Timezone(minutes))
+
+
+def _at(seconds: int, microseconds: int, zone: Any) -> DateTime:
+    seconds += microseconds // SECOND
+    clock = seconds // 3600 % 24, seconds // 60 % 60, seconds % 60, microseconds % SECOND
+    return DateTime(*day_of(seconds // DAY), *clock, zone)
+
+
+@inlined
+def _required(zone: Any) -> Any:
+    if zone is None:
+        raise Error("compiled code does not know the local time zone; give a datetime.timezone")
+    return checked_zone(zone)
 
 
 def _isoformat_with(separator: str) -> str:
@@ -288,7 +361,8 @@ def make_date(year: Any, month: Any, day: Any) -> Date:
 def make_time(
     hour: Any = 0, minute: Any = 0, second: Any = 0, microsecond: Any = 0, tzinfo: Any = None
 ) -> Time:
-    _naive(tzinfo)
+    if tzinfo is not None:
+        refuse("compiled code has no time of day with a time zone", "Use a datetime.")
     return Time(*_checked_clock(hour, minute, second, microsecond))
 
 
@@ -303,7 +377,5 @@ def make_datetime(
     microsecond: Any = 0,
     tzinfo: Any = None,
 ) -> DateTime:
-    _naive(tzinfo)
-    return DateTime(
-        *_checked_day(year, month, day), *_checked_clock(hour, minute, second, microsecond)
-    )
+    days = _checked_day(year, month, day)
+    return DateTime(*days, *_checked_clock(hour, minute, second, microsecond), checked_zone(tzinfo))

@@ -4,19 +4,22 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from kvass.errors import CompileError, Error
+from kvass.errors import Error
 from kvass.library.intrinsics import (
     LONGEST,
     as_int,
     by_cases,
     fail_like,
     is_constant,
+    is_literal,
     message,
     on_host,
+    refuse,
     substring,
 )
 from kvass.library.iterators import each_of
 from kvass.library.registry import immutable, inlined, per_literal, replaces
+from kvass.library.stdlib import regex_syntax
 from kvass.library.stdlib.matching import ANYWHERE, AT_FIRST, ONWARDS, WHOLE, search
 from kvass.live import regexes
 from kvass.live.regexes import FIRST_MARK, LAST_GROUP
@@ -243,9 +246,7 @@ def _template_pieces(template: str, count: int, names: str) -> list[Any]:
     return pieces
 
 
-def _part(text: Any, flags: int, position: int) -> Any:
-    if not isinstance(text, str):
-        raise CompileError("a pattern that is not a str")
+def _part(text: str, flags: int, position: int) -> Any:
     return regexes.parts(re.compile(text, flags))[position]
 
 
@@ -263,6 +264,11 @@ def compiled(pattern: Any, flags: Any = 0) -> Any:
             raise ValueError("cannot process flags argument with a compiled pattern")
         return pattern
     bits = int(flags)
+    if not (is_constant(bits) and is_literal(pattern)):
+        if not isinstance(pattern, str):
+            refuse("compiled code needs a pattern that is a str", "Decode the bytes first.")
+        bits, names, count, program = regex_syntax.compiled(pattern, bits)
+        return Pattern(pattern, bits, (None,) * count, names, program)
     return Pattern(
         _as_data(pattern),
         on_host(_part, pattern, bits, 1),
