@@ -109,6 +109,22 @@ def test_a_thread_may_fail_while_its_group_is_apart(accelerator):
     assert lines_of(caught.value)[-1] == "return 12 // int(divisors[me])"
 
 
+def test_a_loop_may_wait_in_only_some_rounds(accelerator):
+    @kvass.kernel
+    def pass_round(rounds, values):
+        me, shared = thread.local_index(), thread.local_array(4, np.int64)
+        for passes in rounds:
+            for _ in range(passes):
+                shared[me] = values[me]
+                thread.barrier()
+                values[me] = shared[me - 1]
+                thread.barrier()
+
+    values = np.arange(4)
+    pass_round(np.array([0, 2, 0, 0, 1]), values, grid=4, group=4)
+    assert values.tolist() == [1, 2, 3, 0]
+
+
 def test_atomics_of_every_type(accelerator):
     def update(cells, tickets, value):
         tickets[thread.index()] = thread.atomic_add(cells, 0, 1)

@@ -15,7 +15,7 @@ def print_grid(
     lowered: LoweredGrid, parameters: Sequence[Parameter], group: Extents, device: Accelerator
 ) -> str:
     dialect, codes = device.dialect, {op.code for op in walk(lowered.function.body)}
-    is_folded = device.needs_one_barrier and {"barrier", "vote"} & codes
+    is_folded = device.needs_one_barrier and _waits(lowered.function.body)
     printer = (_OneBarrierPrinter if is_folded else _GridPrinter)(lowered, parameters, dialect)
     declared = ", ".join(map(printer.parameter, parameters))
     setup = [
@@ -31,6 +31,10 @@ def print_grid(
     head = f"{dialect.grid.format(*group)}({declared}) {{"
     lines = [*prelude(lowered.function, dialect), head, *setup, *printer.statements(), "}", ""]
     return "\n".join(lines)
+
+
+def _waits(body: list[Op]) -> bool:
+    return any(op.code in ("barrier", "vote") for op in walk(body))
 
 
 class _GridPrinter(Printer):
@@ -101,6 +105,14 @@ class _OneBarrierPrinter(_GridPrinter):
         """Every value must outlive the jump to the barrier and back."""
         self.declared[node] = super().declaration(node)
         return self.name(node)
+
+    def statement(self, op: Op, args: list[str]) -> None:
+        if op.code == "loop" and _waits(op.body):
+            # Every round must pass the barrier. A loop with two ways in can crash PoCL.
+            self.define(op.attr.params, args)
+            self.braces("for (;;) ", [Op("barrier"), *op.body])
+        else:
+            super().statement(op, args)
 
     def line(self, text: str) -> None:
         first, *others = text.split(self.dialect.operations["barrier"])
