@@ -281,3 +281,16 @@ def test_lists_make_the_arrays_that_numpy_makes():
 def test_argsort_does_not_guess_the_order_of_ties():
     with pytest.raises(kvass.Error, match="stable"):
         kvass.map(lambda v: np.argsort(v), [np.ones(3)])
+
+
+def test_an_arrow_column_gives_its_values():
+    class Column:
+        """The parts of Arrow's interface that matter: it offers DLPack even when it has nulls."""
+
+        def __dlpack_device__(self):
+            return 1, 0
+
+        def to_pylist(self):
+            return [1, None]
+
+    assert kvass.map(lambda n: n and n + 1, Column()) == [2, None]

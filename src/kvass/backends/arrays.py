@@ -68,7 +68,7 @@ def is_foreign(live: Any) -> bool:
     """Whether it is an array of PyTorch, CuPy, JAX, PyOpenCL or the like."""
     cls = type(live)
     if hasattr(cls, "__dlpack_device__"):
-        return not issubclass(cls, np.ndarray)
+        return not issubclass(cls, np.ndarray) and not hasattr(cls, "to_pylist")  # Arrow has nulls
     return cls.__module__ == "pyopencl.array" and cls.__name__ == "Array"
 
 

@@ -99,6 +99,8 @@ def _columns(iterables: Sequence[Iterable[Any]]) -> list[Column]:
 def _direct(iterable: Any) -> Column | None:
     if host.class_of(iterable) in (np.ndarray, np.memmap) and iterable.ndim:
         return np.asarray(iterable) if iterable.dtype.kind not in "OUT" else iterable.tolist()
+    if hasattr(type(iterable), "to_pylist"):  # Arrow's own iterators give boxes, not values
+        return iterable.to_pylist()
     return iterable if type(iterable) in (list, range) else None
 
 

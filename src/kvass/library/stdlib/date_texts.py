@@ -17,7 +17,8 @@ _NUMBERS = "YmdHMSfyIj"
 """Directives, of which the first seven are the parts of a moment."""
 _WIDTHS = (4, 2, 2, 2, 2, 2, 6, 2, 2, 3)
 _HIGHEST = (9999, 12, 31, 23, 59, 61, 999_999, 99, 12, 366)
-_SHORT_YEAR, _CLOCK_HOUR, _DAY_OF_YEAR, _AFTERNOON = range(7, 11)
+_SHORT_YEAR, _CLOCK_HOUR, _DAY_OF_YEAR, _AFTERNOON, _OFFSET = range(7, 12)
+_NO_OFFSET = 24 * 60
 _ABSENT = -1
 
 
@@ -141,6 +142,15 @@ def _scan(text: str, template: str, found: list[int]) -> int:
     if not template:
         return len(text)
     directive, rest = template[1], template[2:]
+    if directive == "z":
+        length = 1 if text[:1] == "Z" else 6 if text[3:4] == ":" else 5
+        before, minutes = split_offset(text[:length])
+        if text[:1] not in "+-" and minutes is None:
+            return _ABSENT
+        if before or minutes is None or (length > 1 and "0" <= text[length : length + 1] <= ":"):
+            _unsupported(directive)
+        found[_OFFSET] = minutes or 0
+        return _scan(text[length:], rest, found)
     if (slot := _NUMBERS.find(directive)) < 0:
         for position, name in enumerate(_names(directive)):
             if _starts_with(text, name):
@@ -167,17 +177,18 @@ def _check_template(template: str) -> None:
     while (at := rest.find("%")) >= 0:
         directive, rest = rest[at + 1 : at + 2], rest[at + 2 :]
         if directive != "%":
-            place = "YymbBdjHIMSfpaA".find(directive) if directive else _ABSENT
-            if place < 0 or (part := "YYmmmdjHHMSfpaa"[place]) in seen:
+            place = "YymbBdjHIMSfpaAz".find(directive) if directive else _ABSENT
+            if place < 0 or (part := "YYmmmdjHHMSfpaaz"[place]) in seen:
                 _unsupported(directive)
             seen += part
 
 
-def strptime(text: str, template: str) -> Moment:
+def strptime(text: str, template: str) -> tuple[Moment, int | None]:
+    """With any offset, in minutes."""
     if not (text + template).isascii():
         raise Error(message("compiled code reads dates in ASCII only, and not {!r}", text))
     _check_template(template)
-    found = [1900, 1, 1, 0, 0, 0, 0, _ABSENT, _ABSENT, _ABSENT, 0]
+    found = [1900, 1, 1, 0, 0, 0, 0, _ABSENT, _ABSENT, _ABSENT, 0, _NO_OFFSET]
     if (left := _scan(text, template, found)) == _ABSENT:
         raise ValueError(message("time data {!r} does not match format {!r}", text, template))
     if left:
@@ -189,7 +200,8 @@ def strptime(text: str, template: str) -> Moment:
         hour = found[_CLOCK_HOUR] % 12 + 12 * found[_AFTERNOON]
     if found[_DAY_OF_YEAR] != _ABSENT and year:
         year, month, day = day_of(ordinal_of(year, 1, found[_DAY_OF_YEAR]))
-    return year, month, day, hour, minute, second, microsecond
+    offset = None if found[_OFFSET] == _NO_OFFSET else found[_OFFSET]
+    return (year, month, day, hour, minute, second, microsecond), offset
 
 
 def _reject(text: str, is_invalid: bool) -> None:

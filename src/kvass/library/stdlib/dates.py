@@ -327,12 +327,8 @@ class DateTime(Date):
         if not isinstance(text, str):
             kind = "None" if text is None else type(text).__name__
             raise TypeError(message("strptime() argument 1 must be str, not {}", kind))
-        if not template.endswith("%z") or template.endswith("%%z"):
-            return make_datetime(*date_texts.strptime(text, template))
-        rest, minutes = date_texts.split_offset(text)
-        if minutes is None:
-            raise Error(message("compiled code finds no offset at the end of {!r}", text))
-        return make_datetime(*date_texts.strptime(rest, template[:-2]), Timezone(minutes))
+        moment, minutes = date_texts.strptime(text, template)
+        return make_datetime(*moment, None if minutes is None else Timezone(minutes))
 
 
 def _at(seconds: int, microseconds: int, zone: Any) -> DateTime:
