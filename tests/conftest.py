@@ -19,7 +19,7 @@ settings.load_profile("default")
 os.environ.setdefault("KVASS_CACHE_SIZE", "0")  # the tests of the cache turn it on
 
 PASSES = """prune inline promote simplify expand_hypot lower_integers lay_out blunt_failures widen
-limit_depth remove_recursion drive lower_services lower_failures""".split()
+limit_depth loop_tail_calls remove_recursion drive lower_services lower_failures""".split()
 
 CUDA = ["cuda"] if os.environ.get("KVASS_TESTS_NEED_CUDA") or kvass.devices(api="cuda") else []
 """Without the hardware, one more case of every test would only be hundreds of skips."""

@@ -21,10 +21,13 @@ from kvass.library.sequences import List, LongTuple
 _SUM_COMPENSATES = sys.version_info >= (3, 12)
 
 
+_LIKELY_LENGTH = 8
+
+
 @replaces(list)
 @inlined
 def make_list(items: Any = (), /) -> Any:
-    result = List(len(items) if isinstance(items, SEQUENCES) else 0)
+    result = List(len(items) if isinstance(items, SEQUENCES) else _LIKELY_LENGTH)
     result.push_all(items)
     return result
 

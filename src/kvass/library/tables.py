@@ -23,6 +23,8 @@ from kvass.library.registry import cold, inlined, replaces
 ABSENT = -1
 _MIXER = 0x4F1BBCDD
 _LOW_BITS = 0xFFFFFFFF
+_WORD, _EXACT = 2**64 - 1, 2**53
+_SMALL_TABLE = 1 << 16
 _HASH_MODULUS = 2**61 - 1
 
 
@@ -37,7 +39,9 @@ def _hash(key: Any) -> int:
             mixed = (mixed * 1_000_003 + _hash(item)) & _LOW_BITS
     elif isinstance(key, frozenset):
         for item in key:
-            mixed = (mixed + _folded(_hash(item))) & _LOW_BITS
+            mixed = (mixed + (_hash(item) * _MIXER >> 16)) & _LOW_BITS
+    elif isinstance(key, int) and -_EXACT < key < _EXACT:
+        mixed = _folded(key & _WORD)
     elif isinstance(key, (int, float, complex, np.number, np.bool_)):
         mixed = _folded(number_hash(complex(key).real))
     else:
@@ -47,14 +51,15 @@ def _hash(key: Any) -> int:
 
 @inlined
 def number_hash(number: float) -> int:
-    """Through a double, so that 1, 1.0 and True agree. Adding zero folds -0.0 in."""
-    return int(reinterpret(np.uint64, number + 0.0))
+    """A whole number is its own hash, so that 1, 1.0 and True agree."""
+    if -_EXACT < number < _EXACT and number == int(number):
+        return int(number) & _WORD
+    return int(reinterpret(np.uint64, number))
 
 
 @inlined
 def _folded(word: int) -> int:
-    mixed = ((word ^ (word >> 32)) & _LOW_BITS) * 0x45D9F3B
-    return (mixed ^ (mixed >> 29)) & _LOW_BITS
+    return (word ^ (word >> 32)) & _LOW_BITS
 
 
 @replaces(hash)
@@ -109,14 +114,16 @@ class Table:
     def put(self, key: Any, value: Any = None) -> None:
         """For a table that is still being made, or has been through `modify`."""
         slot = self.slot_for(key)
-        if self.slots[slot] == ABSENT:
-            entry = self.slots[slot] = size(self.used)
-            self.stored_keys[entry], self.is_live[entry] = key, True
-            self.length = len(self) + 1
-            self.end = self.used = entry + 1
-        self.stored_values[self.slots[slot]] = value
+        if (entry := self.slots[slot]) != ABSENT:
+            self.stored_values[entry] = value
+            return
+        entry = self.slots[slot] = size(self.used)
+        self.stored_keys[entry], self.stored_values[entry], self.is_live[entry] = key, value, True
+        self.length = len(self) + 1
+        self.end = self.used = entry + 1
         if self.used == self.capacity:
-            self.rebuild(_capacity_for(len(self) + len(self) // 2))
+            spare = len(self) if len(self) < _SMALL_TABLE else len(self) // 2
+            self.rebuild(_capacity_for(len(self) + spare))
 
     def drop(self, entry: int) -> None:
         self.is_live[entry], self.length = False, size(len(self) - 1)
@@ -182,7 +189,7 @@ class Table:
 
 
 def _capacity_for(count: int) -> int:
-    capacity = 4
+    capacity = 8
     while capacity <= count:
         capacity = size(2 * capacity)
     return capacity

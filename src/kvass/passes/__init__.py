@@ -19,6 +19,7 @@ from kvass.passes.prune import prune
 from kvass.passes.services import lower_services
 from kvass.passes.simplify import simplify
 from kvass.passes.stackless import remove_recursion
+from kvass.passes.tails import loop_tail_calls
 
 _PROMOTION_ROUNDS = 4
 
@@ -59,9 +60,14 @@ def lower_kernel(
     if not explains:
         blunt_failures([item])
         prune([item])
+    limit_depth(item)
+    if not (explains and has_stack):  # a traceback needs the frames
+        loop_tail_calls(item)
+    if not explains:
+        simplify([item], speculates=True)
+        prune([item])
     if lanes > 1:
         item = widen(item, lanes)
-    limit_depth(item)
     if not has_stack:
         remove_recursion(item)
     entries = [drive(item)]

@@ -22,17 +22,18 @@ _WASTE_ALLOWED = 10
 """How much more than its cheapest arm a branch may cost once it is made of selects."""
 
 
-def simplify(entries: Sequence[Function]) -> None:
+def simplify(entries: Sequence[Function], *, speculates: bool = False) -> None:
+    """If it `speculates`, a branch between two fields of one record becomes two loads."""
     functions = reachable(entries)
     writes = Writes(functions)
     for function in functions:
-        Simplifier(writes).run(function)
+        Simplifier(writes, speculates).run(function)
 
 
 class Simplifier(Rewriter):
-    def __init__(self, writes: Writes) -> None:
+    def __init__(self, writes: Writes, speculates: bool = False) -> None:
         super().__init__()
-        self.writes = writes
+        self.writes, self.speculates = writes, speculates
         # A load is known under the number of stores to its field so far, so a store hides it.
         self.stores: Counter[Field] = Counter()
 
@@ -43,6 +44,8 @@ class Simplifier(Rewriter):
                 key = (op.attr, record, self.stores[op.attr])
                 if key not in self.b.known:
                     self.b.known[key] = self.b.load(op.attr, record)
+                    if self.speculates and not op.attr.external:
+                        self.b.known[op.attr.layout, record] = record  # so all of it can be read
                 return (self.b.known[key],)
             case "store":
                 record, value = self.new(op.args)
@@ -112,7 +115,8 @@ def _flatten(b: Builder) -> Sequence[Value] | None:
     block = b.body[-1]
     for op in walk(block.body):
         local = op.code == "when" or (op.code == "jump" and op.attr is block.attr)
-        if not local and op.effect is not Effect.PURE:
+        is_safe = op.code == "load" and (op.attr.layout, op.args[0]) in b.known
+        if not (local or is_safe or op.effect is Effect.PURE):
             return None
     copier = Rewriter()
     copier.b = b

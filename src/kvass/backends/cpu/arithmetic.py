@@ -5,7 +5,7 @@ from functools import partial
 
 from kvass.backends.cpu import mathlib
 from kvass.backends.cpu.text import Assembler, Operand, literal, spell, suffix, vector_of
-from kvass.ir import BOOL, F64, I64, Constant, Op, Type
+from kvass.ir import BOOL, F64, I64, Constant, Op, Type, operands
 
 _ROUNDER = 1.5 * 2.0**52
 """Adding this leaves a small whole number in the low bits of the double."""
@@ -45,7 +45,9 @@ def compute(asm: Assembler, op: Op, args: Sequence[Operand]) -> Operand:
         case "neg":
             return asm.binary("sub", literal(type, 0), args[0])
         case "select":
-            return asm.value(target, f"select {args[0]}, {args[1]}, {args[2]}")
+            # LLVM would turn a choice between loads back into a branch, which is seldom predicted.
+            hint = ", !unpredictable !1" if operands(op.args[1], "load") else ""
+            return asm.value(target, f"select {args[0]}, {args[1]}, {args[2]}{hint}")
         case "convert":
             return _convert(asm, args[0], type, result)
         case "convert_small":
