@@ -66,18 +66,18 @@ class Record:
 
     def __init__(self, place: int) -> None:
         self.place = place
-        self._ints, self._words = _INTS.from_address(place), _WORDS.from_address(place)
+        self.ints, self.words = _INTS.from_address(place), _WORDS.from_address(place)
 
     def __getitem__(self, field: Field) -> int:
         offset = field.offset or 0
-        return self._ints[offset >> 2] if field.type is I32 else self._words[offset >> 3]
+        return self.ints[offset >> 2] if field.type is I32 else self.words[offset >> 3]
 
     def __setitem__(self, field: Field, value: int) -> None:
         offset = field.offset or 0
         if field.type is I32:
-            self._ints[offset >> 2] = value
+            self.ints[offset >> 2] = value
         else:
-            self._words[offset >> 3] = value
+            self.words[offset >> 3] = value
 
 
 class LaunchRecord(Record):

@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from kvass.ir.runtime import NO_FAILURE, Site
 from kvass.live.protocol import MISMATCH, STALE, Descriptor
 
 _FIRST_TABLE_SLOTS = 64
+_LENGTH, _CURSOR, _TOP, _INDEXED = (
+    (field.offset or 0) // 8 for field in (State.length, State.cursor, State.top, State.indexed)
+)
 
 
 class Mismatch(Exception):
@@ -68,6 +72,10 @@ def _dtype(layout: ir.Layout, *fields: ir.Field) -> np.dtype[Any]:
 _ENTRY = _dtype(Entry.layout, Entry.record, Entry.kind)
 
 
+_logs: WeakKeyDictionary[Memory, bytearray] = WeakKeyDictionary()
+"""Fresh pages cost as much as the copying, so a log is used again along with its memory."""
+
+
 class Spans(NamedTuple):
     """The host's arrays that are in the heap, one row for each."""
 
@@ -98,26 +106,30 @@ class Image:
         self.objects: list[Any] = []
         self.settled_top = memory.start
         self._settled_arrays = np.empty(0, np.int64)
-        self._log, self._table = bytearray(), bytearray(8 * _FIRST_TABLE_SLOTS)
+        self._log = _logs.setdefault(memory, bytearray(_ENTRY.itemsize))
+        self._table = bytearray(8 * _FIRST_TABLE_SLOTS)
         self._block = ctypes.create_string_buffer(STATE_OFFSET + (State.layout.size or 0))
-        self._launch = LaunchRecord(ctypes.addressof(self._block))
-        self._launch[ir.Launch.lowest_failure] = NO_FAILURE
-        state = self.state = Record(self._launch.place + STATE_OFFSET)
+        self.launch = LaunchRecord(ctypes.addressof(self._block))
+        self.launch[ir.Launch.lowest_failure] = NO_FAILURE
+        state = self.state = Record(self.launch.place + STATE_OFFSET)
         state[State.constants] = id(code.constants) + cpython.TUPLE_ITEMS
         state[State.objects], state[State.log], state[State.table] = map(
             id, (self.objects, self._log, self._table)
         )
-        state[State.slots] = ctypes.addressof(ctypes.c_char.from_buffer(self._table))
+        state[State.slots], state[State.entries] = (
+            ctypes.addressof(ctypes.c_char.from_buffer(each)) for each in (self._table, self._log)
+        )
+        state[State.capacity] = len(self._log) // _ENTRY.itemsize
         state[State.is_remote] = not code.device.shares_host_memory
         state[State.mask] = _FIRST_TABLE_SLOTS - 1
         state[State.top], state[State.end] = memory.start + -memory.start % 64, memory.end
 
     def _call(self, name: str, *args: int) -> int:
         function, sites = self.code.entry(name)
-        self._launch[ir.Launch.trace_length] = 0
-        function(self._launch.place, *args)
-        if failure := self._launch.failure(sites):
-            self._launch[ir.Launch.lowest_failure] = NO_FAILURE
+        self.launch[ir.Launch.trace_length] = 0
+        function(self.launch.place, *args)
+        if failure := self.launch.failure(sites):
+            self.launch[ir.Launch.lowest_failure] = NO_FAILURE
             raise _SETBACKS.get(failure[0].reason or 0, Mismatch)
         return self.state[State.result]
 
@@ -125,8 +137,22 @@ class Image:
     def top(self) -> int:
         return self.state[State.top]
 
+    @property
+    def has_repeats(self) -> bool:
+        """Whether some object has been met twice."""
+        return bool(self.state[State.repeats])
+
     def mark(self) -> Mark:
         return Mark(self.top, self.state[State.length], len(self.objects))
+
+    def reset(self, top: int) -> None:
+        """Forget every object, for a heap in which nothing has settled."""
+        state = self.state.words
+        state[_LENGTH] = state[_CURSOR] = 0
+        state[_TOP] = top
+        if state[_INDEXED]:
+            state[_INDEXED], self._table[:] = 0, bytes(len(self._table))
+        self.objects.clear()
 
     def rewind(self, mark: Mark) -> None:
         """Forget the objects that have been copied since, and free their room."""

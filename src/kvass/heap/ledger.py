@@ -50,6 +50,8 @@ class State:
     """Whether the device cannot see the host's memory, so that every array has to be copied."""
     result = fixed_field(layout, "result", I64)
     result_size = fixed_field(layout, "result_size", I64)
+    repeats = fixed_field(layout, "repeats", I64)
+    """Not zero once an object has been met a second time."""
     scratch = fixed_field(layout, "scratch", I64, volatile=True)
     """It has room for a few words."""
     layout.size = (layout.size or 0) + 24
@@ -172,6 +174,7 @@ class Ledger:
             slot, index = b.call(self.find, object)
             b.jump_if(b.lt(index, 0), unseen, slot)
             entry = entry_at(b, index)
+            write(b, State.repeats, 1)
             b.fail_if(b.ne(b.load(Entry.kind, entry), kind), MISMATCH)
             record, earlier = b.load(Entry.record, entry), b.load(Entry.owner, entry)
             with b.if_(

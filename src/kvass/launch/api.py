@@ -1,13 +1,14 @@
 """`kvass.map`, `kvass.submit` and `kvass.reduce`."""
 
 import functools
+import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar, overload
 
 from kvass import backends
 from kvass.backends import arrays
 from kvass.backends.base import Device, DeviceInfo
-from kvass.launch import blocks, request, splitting
+from kvass.launch import blocks, express, request, splitting
 from kvass.launch.attempts import PlainCall
 from kvass.launch.blocks import DeviceName
 from kvass.launch.futures import Future
@@ -36,6 +37,10 @@ def map(
     to share the items. It defaults to that of the enclosing `resident` block, then to
     `KVASS_DEVICE`, then to the one that the arrays are on, and then to "cpu".
     """
+    is_cpu = device == "cpu" if device else device is None and not os.environ.get("KVASS_DEVICE")
+    if is_cpu and not blocks.current():
+        if (results := express.attempt(fn, iterables, out)) is not None:
+            return results
     targets = _targets(device, (*iterables, out))
     prepared = _prepare(fn, iterables, out, targets)
     try:

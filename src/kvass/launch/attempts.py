@@ -11,7 +11,7 @@ from typing import Any
 from kvass.backends.base import Device
 from kvass.errors import Error
 from kvass.heap.image import HeapFull, Image, Mismatch, TooWide
-from kvass.launch import run
+from kvass.launch import express, run
 from kvass.launch.family import Family, family_for
 from kvass.launch.program import Examples, Program
 from kvass.launch.request import Request
@@ -101,11 +101,14 @@ class PlainCall(Attempts):
         self, launch: run.Run, roots: int, columns: list[int], inquiry: Inquiry | None
     ) -> Any:
         """The arguments are in the heap, so the program fits them."""
-        run.require_distinct_items(launch.entry, launch.request.columns, self.family.lessons)
+        if launch.image.has_repeats:
+            run.require_distinct_items(launch.entry, launch.request.columns, self.family.lessons)
         if launch.entry.writes_arrays:
             launch.image.share_overlapping_arrays()
         launch.launch(roots, columns, self.family.lessons, 0, inquiry)
         return self.finish(launch)
 
     def finish(self, launch: run.Run) -> Any:
-        return launch.finish()
+        results, request = launch.finish(), launch.request
+        express.offer(launch.program, request.function, request.count, request.out)
+        return results

@@ -113,6 +113,7 @@ class Program:
             entry.program = self
         self.copied = 0
         """How many objects the copier has met, or is about to."""
+        self.small_calls = 0
         self.relinks = any(entry.relinks for entry in self.entries)
         self.read_names = dict(self.reads)
         if not self.device.shares_host_memory:

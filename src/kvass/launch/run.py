@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from kvass import ir, phases
-from kvass.backends.base import LaunchRecord, Record
+from kvass.backends.base import LaunchRecord, Memory, Record
 from kvass.heap import cpython
 from kvass.heap.image import HeapFull, Image, Mark
 from kvass.heap.ledger import SHARED
@@ -70,6 +70,30 @@ def require_distinct_items(entry: Entry, columns: Sequence[Column], lessons: Les
                 raise Relearn
 
 
+def fill_in(
+    launch: LaunchRecord,
+    arguments: Record,
+    memory: Memory,
+    lasting: range,
+    count: int,
+    serial: int = 0,
+) -> None:
+    memory.bytes(launch.place, launch.place + launch.SIZE)[:] = 0
+    settings = {
+        Launch.arguments: arguments.place,
+        Launch.arenas: memory.end,
+        Launch.arena_size: memory.arena_size,
+        Launch.lasting: lasting.start,
+        Launch.lasting_chunks: min(len(lasting) // LASTING_CHUNK, 1 << 30),
+        Launch.first_serial: serial,
+        Launch.serial_step: 2 * count,
+        Launch.recursion_limit: sys.getrecursionlimit(),
+        Launch.lowest_failure: NO_FAILURE,
+    }
+    for field, value in settings.items():
+        launch[field] = value
+
+
 class Run:
     def __init__(
         self, program: Program, entry: Entry, image: Image, request: Request, start: Mark
@@ -98,21 +122,7 @@ class Run:
         arguments[Arguments.block_size] = self.request.block_size
         for position, place in enumerate(columns):
             Record(arguments.place + Arguments.offset(position))[Arguments.column] = place
-        chunks = min((memory.end - self.lasting) // LASTING_CHUNK, 1 << 30)
-        memory.bytes(launch.place, launch.place + launch.SIZE)[:] = 0
-        settings = {
-            Launch.arguments: arguments.place,
-            Launch.arenas: memory.end,
-            Launch.arena_size: memory.arena_size,
-            Launch.lasting: self.lasting,
-            Launch.lasting_chunks: chunks,
-            Launch.first_serial: serial,
-            Launch.serial_step: 2 * count,
-            Launch.recursion_limit: sys.getrecursionlimit(),
-            Launch.lowest_failure: NO_FAILURE,
-        }
-        for field, value in settings.items():
-            launch[field] = value
+        fill_in(launch, arguments, memory, range(self.lasting, memory.end), count, serial)
         memory.upload(self.start.top, uploaded)
         phases.enter("run")
         if waves:
