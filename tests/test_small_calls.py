@@ -32,7 +32,9 @@ def tallies(count):
 def test_small_calls_skip_the_general_way(monkeypatch):
     general, attempt = [], attempts.PlainCall.attempt
     monkeypatch.setattr(express, "MOST_SECONDS", 60)
-    monkeypatch.setattr(attempts.PlainCall, "attempt", lambda *args: general.append(1) or attempt(*args))
+    monkeypatch.setattr(
+        attempts.PlainCall, "attempt", lambda *args: general.append(1) or attempt(*args)
+    )
     for count in [4, 8] * 10:
         check(note, tallies(count), range(1, count + 1))
     assert len(general) < 10

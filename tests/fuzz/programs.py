@@ -173,8 +173,9 @@ def _options(text):
 
 
 class Generator:
-    def __init__(self, rng):
-        self.rng = rng
+    def __init__(self, rng, is_tiny):
+        """Tiny programs try the most combinations for their time."""
+        self.rng, self.is_tiny = rng, is_tiny
 
     def fill(self, template, depth):
         head, brace, rest = template.partition("{")
@@ -195,7 +196,7 @@ class Generator:
         return self.fill(rng.choice(_options(EXPRESSIONS[kind])), depth - 1)
 
     def block(self, depth, in_loop, exit):
-        count = self.rng.choice([1, 1, 1, 2, 2, 3])
+        count = 1 if self.is_tiny else self.rng.choice([1, 1, 1, 2, 2, 3])
         return [
             f"    {line}" for _ in range(count) for line in self.statement(depth, in_loop, exit)
         ]
@@ -235,9 +236,11 @@ class Generator:
 
 def make_program(rng):
     """The source of a module whose `main` takes the items of `make_columns`."""
-    generator = Generator(rng)
+    generator = Generator(rng, is_tiny=rng.random() < 0.7)
     helper = generator.function("helper", "return {number}", 0)
-    main = generator.function("main", "return STATE", rng.choice([0, 0, 0, 0, 1, 1, 2]))
+    main = generator.function(
+        "main", "return STATE", rng.choice([0, 0, 0, 1] if generator.is_tiny else [0, 1, 1, 2])
+    )
     return "\n".join([PRELUDE, helper, main])
 
 

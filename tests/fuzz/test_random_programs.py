@@ -100,7 +100,7 @@ def compare_with_cpython(seed, folder):
         if not OutOfRange.seen:
             outcome.append(row)
     if good:
-        check(module.main, *map(list, zip(*good, strict=True)))
+        check(module.main, *map(list, zip(*copy.deepcopy(good), strict=True)))
     if bad:
         check_raises(module.main, *map(list, zip(*good, *bad, strict=True)), with_lines=False)
 

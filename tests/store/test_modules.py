@@ -84,6 +84,18 @@ def test_the_manifest_describes_every_type():
     assert "class Circle(Shape)" in shown and "radius: float" in shown
 
 
+def test_values_beyond_the_examples():
+    def mix(n, row):
+        return n + n - 1, row[0] ** n if n < 0 else 0
+
+    module = kvass.compile(mix, [1], [[1, 1]])
+    rows = [[2], [3]]
+    assert_same(module.map([-2, 2**62 + 1], rows), list(map(mix, [-2, 2**62 + 1], rows)))
+    assert module.map(range(2), rows) == [(-1, 0), (1, 0)]
+    with pytest.raises(TypeError, match=r"built for items of \(int, list\[int\]\)"):
+        module.map([1.5], rows)
+
+
 def test_the_command_builds_a_module_with_out(project):
     project.write(maths="import numpy\ndef f(x):\n    return x / 2\nEXAMPLES = numpy.ones(2)\n")
     path = project.folder / "f.kvm"

@@ -1,5 +1,6 @@
 """Properties of characters, from tables that the running Python fills on first use."""
 
+import unicodedata
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -50,6 +51,8 @@ def is_cased(code: int) -> bool:
 
 
 def _is_case_ignorable(character: str) -> bool:
+    if unicodedata.category(character) in ("Cn", "Co", "Lo"):  # nine in ten, and none is
+        return False
     return ("A" + character + "Σ").lower()[-1] != ("1" + character + "Σ").lower()[-1]
 
 

@@ -36,6 +36,8 @@ class Lessons:
     """A function needs to know which literal it was given, such as a regular expression."""
     scans_everything: bool = False
     """A sample of a long list has missed one of its types."""
+    takes_any_size: bool = False
+    """The ints and the arrays' strides may be unlike those that were observed."""
     wide_integers: bool = False
     powers_change_type: bool = False
     """A negative exponent has made a float of an int, or a fractional one a complex of a float.

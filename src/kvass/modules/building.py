@@ -93,7 +93,7 @@ def _cautious(hopeful: Program, learnt: Lessons, prepared: request.Request) -> l
     """A module cannot compile again, so it has a second program that hopes for less."""
     ops = ir.reachable_ops(hopeful.entries[0].code.entries)
     reasons = {op.attr for op in ops if op.code == "fail"}
-    wider = replace(copy.copy(learnt), wide_integers=True)
+    wider = replace(copy.copy(learnt), wide_integers=True, takes_any_size=True)
     may_share = SHARED_WRITE in reasons or hopeful.entries[0].own_classes
     widest = replace(
         wider,

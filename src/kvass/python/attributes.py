@@ -299,7 +299,7 @@ def store_field(cx: Context, target: Value, name: str, value: Value) -> Value:
         cx.world.classes.ordered(cls, [name])
         cx.env[type, name] = value
     elif isinstance(type, t.Struct):
-        cx.world.classes.make_record(cls)
+        cx.world.classes.note_assignment(cls)
     else:
         if not in_library:
             records.prepare_write(cx, target, name)

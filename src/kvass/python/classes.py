@@ -19,6 +19,8 @@ from kvass.python.source import Source
 if TYPE_CHECKING:
     from kvass.python.world import World
 
+_FEW_CLASSES = 2
+
 
 class Absences(Fact):
     """Names that the program assumes the host's instances of an immutable class not to have."""
@@ -33,6 +35,7 @@ class Classes:
         self.world = world
         self.absences: dict[type, Absences] = defaultdict(Absences)
         self.generated: dict[types.FunctionType, tuple[Source, dict[str, Any]] | None] = {}
+        self._assigned: set[type] = set()
         self._shapes: dict[Any, Shape] = {}
         self._layouts: dict[type, ir.Layout] = {}
         self._orders: dict[type, dict[str, int]] = defaultdict(dict)
@@ -76,6 +79,18 @@ class Classes:
             raise Refusal(f"{cls.__name__} objects nest too deeply here", "Use a list instead.")
         self.world.lessons.records.add(cls)
         raise Restart
+
+    def note_assignment(self, cls: type) -> None:
+        """To an instance that is held as a value. Starting again for each of many classes would
+        take quadratic time, so after the first few, lowering goes on to find the rest."""
+        if len(self.world.lessons.records) < _FEW_CLASSES or cls in self.world.lessons.records:
+            self.make_record(cls)
+        self._assigned.add(cls)
+
+    def require_unassigned(self) -> None:
+        if self._assigned:
+            self.world.lessons.records |= self._assigned
+            raise Restart
 
     def allocate_first(self, cls: type) -> NoReturn:
         self.world.lessons.records.add(cls)

@@ -7,7 +7,7 @@ Where paths meet, their types join. A loop is lowered again until its variables'
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -262,30 +262,33 @@ class Context:
             self.arrivals[first:] = [
                 each for each in self.arrivals[first:] if each.join is not meeting
             ]
-            unchanged: Environment = {}
+            narrowed: Environment = {}
             if len(arrivals) == 1 and self.b.body[-1] is arrivals[0].jump:
                 self.env, meeting.value = arrivals[0].env, arrivals[0].value
             elif arrivals:
-                unchanged = self._meet(meeting, entry, arrivals)
+                narrowed = self._meet(meeting, entry, arrivals)
         if not arrivals:
             raise Unreachable
-        for variable, seen in unchanged.items():
+        for variable, seen in narrowed.items():
             keys = {member.key for each in arrivals for member in each.env[variable].type.members}
             members = [member for member in seen.origin.type.members if member.key in keys]
             same = keys == {member.key for member in seen.type.members}
             self.env[variable] = seen if same else values.narrow(self, seen.origin, members)
 
     def _meet(self, meeting: Join, entry: Environment, arrivals: list[_Arrival]) -> Environment:
-        """Pass what differs through the label. Returns the variables that were at most narrowed."""
-        shared = [name for name in arrivals[0].env if all(name in each.env for each in arrivals)]
-        self._check_drafts([each.env for each in arrivals], shared)
-        unchanged = {
+        """Pass what differs through the label. Returns the variables that were only narrowed."""
+        envs = [each.env for each in arrivals]
+        # Set operations spare a loop over the variables, of which few have changed as a rule.
+        touched = {name for env in envs for name, _ in env.items() ^ entry.items()}
+        in_order = filter(touched.__contains__, envs[0])
+        shared = [name for name in in_order if all(name in env for env in envs)]
+        self._check_drafts(envs, touched.difference(shared))
+        narrowed = {
             name: entry[name]
             for name in shared
-            if name in entry
-            and all(each.env[name].origin is entry[name].origin for each in arrivals)
+            if name in entry and all(env[name].origin is entry[name].origin for env in envs)
         }
-        changed = [name for name in shared if name not in unchanged]
+        changed = [name for name in shared if name not in narrowed]
         rows = [[each.value, *(each.env[name] for name in changed)] for each in arrivals]
         types = [
             self.joined([value.type for value in column]) for column in zip(*rows, strict=True)
@@ -301,15 +304,17 @@ class Context:
         results = [each.value for each in arrivals]
         if all(_is_same_constant(each, results[0]) for each in results):
             meeting.value = Value(results[0].type, results[0].leaves)
-        self.env = dict(zip(changed, merged, strict=True))
-        return unchanged
+        self.env = dict(entry)
+        for name in touched:
+            self.env.pop(name, None)
+        self.env.update(zip(changed, merged, strict=True))
+        return narrowed
 
-    def _check_drafts(self, envs: list[Environment], shared: list[Variable]) -> None:
+    def _check_drafts(self, envs: list[Environment], partial: Iterable[Variable]) -> None:
         """An attribute that `__init__` sets on some paths only needs a record that can lack it."""
-        for env in envs:
-            for owner, _ in env.keys() - shared:
-                if isinstance(owner, t.Draft) and (owner, "") in shared:
-                    self.world.classes.allocate_first(owner.cls)
+        for owner, _ in partial:
+            if isinstance(owner, t.Draft) and all((owner, "") in env for env in envs):
+                self.world.classes.allocate_first(owner.cls)
 
     def _leaves_as(self, row: Sequence[Value], types: Sequence[t.Type]) -> list[ir.Value]:
         pairs = zip(row, types, strict=True)
@@ -362,7 +367,7 @@ class Context:
             head = dict(self.env)
             with suppress(Unreachable):
                 body()
-                self._check_drafts([self.env], list(head))
+                self._check_drafts([self.env, head], self.env.keys() - head.keys())
                 for name, before in head.items():
                     after = self.env[name]
                     type = (

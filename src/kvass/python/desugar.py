@@ -5,9 +5,9 @@ consumes a generator, and private names are mangled.
 """
 
 import ast
-import copy
 import sys
 from collections.abc import Set
+from typing import Any
 
 _CONSUMERS = frozenset("all any dict list max min next set sorted sum tuple".split())
 """Built-ins that are finished with a generator or a key function by the time they return."""
@@ -29,9 +29,20 @@ class Nested(ast.expr):
 
 def desugar(node: ast.FunctionDef | ast.Lambda, owner: str, shadowed: Set[str]) -> ast.FunctionDef:
     """`owner` is the enclosing class, and `shadowed` the names that the file binds anywhere."""
-    result = _Desugarer(owner, shadowed).visit(copy.deepcopy(node))
+    result = _Desugarer(owner, shadowed).visit(_copied(node))
     definition = result.definition if isinstance(result, Nested) else result
     return ast.fix_missing_locations(definition)
+
+
+def _copied(node: Any) -> Any:
+    """Several times quicker than `copy.deepcopy`."""
+    if type(node) is list:
+        return list(map(_copied, node))
+    if not isinstance(node, ast.AST):
+        return node
+    twin = ast.AST.__new__(type(node))
+    vars(twin).update({name: _copied(part) for name, part in vars(node).items()})
+    return twin
 
 
 def nested_function(name: str, args: ast.arguments, body: list[ast.stmt], at: ast.AST) -> Nested:

@@ -51,13 +51,16 @@ def _grouped(objects: Sequence[Any], key: Callable[[Any], Any]) -> dict[Any, Seq
     return groups
 
 
-def array_type(array: np.ndarray[Any, Any]) -> t.Type:
+def array_type(array: np.ndarray[Any, Any], is_exact: bool) -> t.Type:
     if not _is_supported(array.dtype):
         return t.Opaque(f"an array of {array.dtype}")
     if array.ndim == 0:
         return t.Opaque("an array with no dimensions")
     return t.Array(
-        array.dtype, array.ndim, array.strides[-1] == array.itemsize, array.flags.aligned
+        array.dtype,
+        array.ndim,
+        is_exact and array.strides[-1] == array.itemsize,
+        array.flags.aligned,
     )
 
 
@@ -134,7 +137,8 @@ class Observer:
         if host.is_plain_enum(cls):
             return t.Member(cls)
         if cls is np.ndarray:
-            return t.join(*dict.fromkeys(map(array_type, objects)))
+            is_exact = not self.world.lessons.takes_any_size
+            return t.join(*dict.fromkeys(array_type(each, is_exact) for each in objects))
         if cls is tuple or host.is_named_tuple(cls):
             return self._tuples(cls, objects, depth)
         if cls in CONTAINERS:
@@ -182,6 +186,8 @@ class Observer:
                 f"an int of {max(-low, high).bit_length()} bits reaches the function, and Kvass's "
                 "integers run from -2**63 to 2**64 - 1"
             )
+        if self.world.lessons.takes_any_size:
+            low, high = INT_MIN, INT_MAX
         low, high = min(low, self._int_bounds[0]), max(high, self._int_bounds[1])
         self._int_bounds = (
             next(n for n in _INT_LOWS if n <= low),

@@ -112,11 +112,18 @@ class _File:
         self._index(self.tree, "")
 
     def _index(self, node: ast.AST, owner: str) -> None:
+        if isinstance(node, ast.Constant) or (
+            isinstance(node, ast.Name) and type(node.ctx) is ast.Load
+        ):
+            return  # most nodes are these
         self.bound.update(bound_by(node))
         if isinstance(node, Definition):
             self.definitions.append((node, owner))
-        for child in ast.iter_child_nodes(node):
-            self._index(child, node.name if isinstance(node, ast.ClassDef) else owner)
+        owner = node.name if isinstance(node, ast.ClassDef) else owner
+        for part in vars(node).values():
+            for child in part if type(part) is list else (part,):
+                if isinstance(child, ast.AST) and child._fields:
+                    self._index(child, owner)
 
     @cached_property
     def compiled(self) -> list[CodeType]:

@@ -158,6 +158,7 @@ class World:
             worked = True
             for spec in reversed(stale):
                 self.refresh(spec)
+        self.classes.require_unassigned()
         for spec, callers in reachable(entries):
             if spec.refusal:
                 raise spec.refusal.error(callers)
