@@ -14,15 +14,15 @@ from kvass.backends.base import Device, DeviceInfo
 from kvass.errors import CompileError, Error
 from kvass.heap import cpython
 from kvass.interpreter import compiling
-from kvass.launch import records, request, run
+from kvass.launch import failures, records, request, run
 from kvass.launch.attempts import PlainCall
 from kvass.launch.compilation import Compiled, compile_program
 from kvass.launch.family import Family
 from kvass.launch.program import Examples, Program
 from kvass.launch.tracebacks import hide_own_frames
 from kvass.live import getters
-from kvass.live.lessons import Choices, Lessons
-from kvass.live.protocol import GENERATOR_RESUMED, POWER_CHANGED_TYPE, SHARED_WRITE
+from kvass.live.lessons import Lessons
+from kvass.live.protocol import SHARED_WRITE
 from kvass.modules.module import Module
 from kvass.python import census
 from kvass.store import archive, reflection
@@ -91,21 +91,18 @@ class _Rehearsal(PlainCall):
 
 def _cautious(hopeful: Program, learnt: Lessons, prepared: request.Request) -> list[Compiled]:
     """A module cannot compile again, so it has a second program that hopes for less."""
-    ops = ir.reachable_ops(hopeful.entries[0].code.entries)
-    reasons = {op.attr for op in ops if op.code == "fail"}
-    wider = replace(copy.copy(learnt), wide_integers=True, takes_any_size=True)
-    may_share = SHARED_WRITE in reasons or hopeful.entries[0].own_classes
-    widest = replace(
-        wider,
-        powers_change_type=learnt.powers_change_type or POWER_CHANGED_TYPE in reasons,
-        resumes_generators=learnt.resumes_generators or GENERATOR_RESUMED in reasons,
-        sharing=learnt.sharing or (Choices() if may_share else None),
-    )
-    examples = Examples(prepared.signature, [(prepared.function, prepared.columns)])
-    for lessons in (widest, wider):
-        with suppress(CompileError):
-            return [compile_program(hopeful.device, lessons, [examples], resident=False)]
-    return []
+    examples, found = Examples(prepared.signature, [(prepared.function, prepared.columns)]), []
+    lessons = replace(learnt, wide_integers=True, takes_any_size=True)
+    with suppress(CompileError):  # the wider types may lead to something that does not compile
+        while True:
+            found = [compile_program(hopeful.device, lessons, [examples], resident=False)]
+            entry, before = found[0].program.entries[0], copy.copy(lessons)
+            reasons = {op.attr for op in ir.reachable_ops(entry.code.entries) if op.code == "fail"}
+            for reason in reasons | ({SHARED_WRITE} if entry.own_classes else set()):
+                failures.learn(lessons, reason, is_wide=True)
+            if lessons == before:
+                break
+    return found
 
 
 def _assemble(
