@@ -221,3 +221,15 @@ def test_explain_reports_types_checks_and_code(everywhere):
     marks = {"scalar": "fdiv double", "lanes": "fdiv <4 x double>", "opencl": "__kernel"}
     assert marks.get(everywhere, "__global__") in report.code
     assert report.strategy in str(report)
+
+
+def test_an_endless_item_in_lanes_does_not_hide_an_earlier_exception(monkeypatch):
+    def halve(n):
+        while n != 1:
+            n //= 2
+        return 1 // (n - 1)
+
+    monkeypatch.setenv("KVASS_LANES", "4")
+    monkeypatch.setattr("kvass.backends.cpu.kernel._PATIENCE", 0.1)
+    with pytest.raises(ZeroDivisionError):
+        kvass.map(halve, [4, 0, 0, 0])

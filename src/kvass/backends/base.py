@@ -135,6 +135,10 @@ class Memory(ABC):
         """Restore the last checkpoint."""
 
 
+class Stalled(Exception):
+    """A launch was cancelled. Run again, its kernel will go about it in another way."""
+
+
 class Kernel(ABC):
     sites: list[Site]
     """For a trace that `run_alone` left."""

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from kvass.backends.base import Device
+from kvass.backends.base import Device, Stalled
 from kvass.errors import Error
 from kvass.heap.image import HeapFull, Image, Mismatch, TooWide
 from kvass.launch import express, run
@@ -58,6 +58,8 @@ class Attempts(ABC):
                 self._set_aside(setback)
             except HeapFull as full:
                 self.family.sizing.grow_heap(self.image.memory, full.at_least)
+            except Stalled:
+                pass
             except ArenaFull:
                 self.family.sizing.grow_arena()
             except (TooWide, Relearn) as setback:

@@ -1,11 +1,12 @@
 """Spreads a kernel's items over the cores, in chunks that are handed out as workers come free."""
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
 from time import perf_counter
 
-from kvass.backends.base import Kernel, LaunchRecord, Memory
+from kvass.backends.base import Kernel, LaunchRecord, Memory, Stalled
 from kvass.backends.code import Code
 from kvass.backends.cpu import threads
 from kvass.backends.cpu.tuning import Tuner, Variant
@@ -15,6 +16,7 @@ from kvass.ir.runtime import NO_FAILURE
 _WORTH_THREADS = 100e-6
 _CHUNK_SECONDS = 1e-3 * max(1, threads.COUNT / 16)
 """Long enough that workers seldom wait for the GIL between chunks."""
+_PATIENCE, _STALL_FACTOR = 2.0, 100
 
 
 class CpuKernel(Kernel):
@@ -26,12 +28,18 @@ class CpuKernel(Kernel):
         pace = self.tuner.seconds_per_item
         workers = 1 if pace and pace * count < _WORTH_THREADS else min(memory.workers, count)
         job = _Job(self.tuner, launch, count, workers)
-        self._run_workers(launch, [partial(job.work, index) for index in range(workers)])
+        tasks = [partial(job.work, index) for index in range(workers)]
+        self._run_workers(launch, tasks, job.require_progress)
 
     def run_alone(self, memory: Memory, launch: LaunchRecord, first: int, stop: int) -> None:
         self._run_workers(launch, [partial(self.tuner.draft.run, launch.place, 0, first, stop, 1)])
 
-    def _run_workers(self, launch: LaunchRecord, tasks: list[partial[None]]) -> None:
+    def _run_workers(
+        self,
+        launch: LaunchRecord,
+        tasks: list[partial[None]],
+        now_and_then: Callable[[], None] = lambda: None,
+    ) -> None:
         """This thread joins in unless an item could keep it from Ctrl-C, or need a deep stack."""
         code = self.tuner.draft
         launch[Launch.recursion_limit] = min(launch[Launch.recursion_limit], code.deepest)
@@ -41,6 +49,8 @@ class CpuKernel(Kernel):
             if not code.may_run_long:
                 tasks[0]()
             for future in futures:
+                while not future.done() and not wait([future], _PATIENCE).done:
+                    now_and_then()
                 future.result()
         except BaseException:
             launch[Launch.lowest_failure] = -1  # cancels every item
@@ -67,6 +77,8 @@ class _Job:
         self.taken = 0
         self.last_size = 1 if tuner.seconds_per_item is None else count
         self.lock = threading.Lock()
+        self.deadlines: dict[int, float] = {}
+        """For each worker that is running lanes."""
 
     def take(self) -> range:
         lanes = self.forced or self.tuner.lanes
@@ -79,6 +91,12 @@ class _Job:
             self.last_size = max(min(by_time, fair, 4 * self.last_size) // grain, 1) * grain
             first, self.taken = self.taken, min(self.count, self.taken + self.last_size)
             return range(first, self.taken)
+
+    def require_progress(self) -> None:
+        """An endless item can keep an earlier one in its lanes from ever reaching its exception."""
+        if any(deadline < perf_counter() for deadline in list(self.deadlines.values())):
+            self.tuner.give_up_lanes()
+            raise Stalled
 
     def work(self, worker: int) -> None:
         while self.launch[Launch.lowest_failure] == NO_FAILURE and (chunk := self.take()):
@@ -104,5 +122,9 @@ class _Job:
     def run(self, variant: Variant, worker: int, items: range) -> float:
         start = perf_counter()
         if items and items.start < self.launch[Launch.lowest_failure]:
+            if variant.width > 1:
+                expected = len(items) * (self.tuner.seconds_per_item or 0)
+                self.deadlines[worker] = start + _PATIENCE + _STALL_FACTOR * expected
             variant.run(self.launch.place, worker, items.start, items.stop, variant.width)
+            self.deadlines.pop(worker, None)
         return perf_counter() - start + 1e-9

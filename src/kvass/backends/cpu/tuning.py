@@ -120,6 +120,9 @@ class Tuner:
         self.scalar = self.optimised(1)
         self.lanes = self.optimised(self.width()) if self.may_widen else None
 
+    def give_up_lanes(self) -> None:
+        self.may_widen, self.lanes, self.lanes_win = False, None, False
+
     def wants_trial(self) -> bool:
         return self._chunks >= self._next_trial
 
@@ -134,7 +137,9 @@ class Tuner:
 
     def verdict(self) -> str:
         if not self.may_widen:
-            return "Lanes: no; the items write to shared data, which takes atomic checks."
+            return (
+                "Lanes: no; the items write to shared data, or one of them kept the rest waiting."
+            )
         if forced := forced_width():
             return f"Lanes: {forced}, as KVASS_LANES says."
         if not self.lanes or not self._speedups:
