@@ -206,6 +206,10 @@ class Image:
         self._call("make_exception", roots, reason)
         return self.objects.pop()()
 
+    @property
+    def has_arrays(self) -> bool:
+        return bool(len(self._settled_arrays) or len(self._unsettled_arrays()))
+
     def spans(self) -> Spans:
         descriptors = np.unique(np.concatenate([self._settled_arrays, self._unsettled_arrays()]))
         host, low, size, place = (

@@ -150,7 +150,7 @@ class Run:
         if out is None or row is None:
             return self.image.reserve(self.request.result_count * self.entry.result_size), False
         if self.program.device.shares_host_memory and out.flags.c_contiguous:
-            if not self.image.spans().overlapping(out).any():
+            if not (self.image.has_arrays and self.image.spans().overlapping(out).any()):
                 return out.ctypes.data, True
         return self.image.reserve(out.nbytes), False
 

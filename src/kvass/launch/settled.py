@@ -137,7 +137,7 @@ class SettledHeap:
                 self._distinct.add(key)
         out = None if entry.signature.out_is_column else request.out
         may_differ = self.changed_arrays or entry.writes_arrays or entry.signature.out_is_column
-        if out is None and not may_differ:
+        if (out is None and not may_differ) or not self.image.has_arrays:
             return
         spans = self.image.spans()
         is_copy = (spans.place != spans.low) & (spans.descriptor < self.image.settled_top)

@@ -9,7 +9,7 @@ from time import perf_counter
 from kvass.backends.base import Kernel, LaunchRecord, Memory, Stalled
 from kvass.backends.code import Code
 from kvass.backends.cpu import threads
-from kvass.backends.cpu.tuning import Tuner, Variant
+from kvass.backends.cpu.tuning import SHORTEST_CHUNK, Tuner, Variant
 from kvass.ir import Launch
 from kvass.ir.runtime import NO_FAILURE
 
@@ -84,10 +84,11 @@ class _Job:
         lanes = self.forced or self.tuner.lanes
         grain = 2 * lanes.width if lanes and self.count >= 4 * lanes.width * self.workers else 1
         grain = self.forced.width if self.forced else grain
-        by_time = int(_CHUNK_SECONDS / (self.tuner.seconds_per_item or _CHUNK_SECONDS))
+        pace = self.tuner.seconds_per_item or _CHUNK_SECONDS
+        by_time, fewest = int(_CHUNK_SECONDS / pace), int(SHORTEST_CHUNK / pace)
         with self.lock:
             left = self.count - self.taken
-            fair = left if self.workers == 1 else left // (2 * self.workers)
+            fair = left if self.workers == 1 else max(fewest, left // (2 * self.workers))
             self.last_size = max(min(by_time, fair, 4 * self.last_size) // grain, 1) * grain
             first, self.taken = self.taken, min(self.count, self.taken + self.last_size)
             return range(first, self.taken)

@@ -15,6 +15,7 @@ from kvass.errors import DeviceError
 from kvass.interpreter import compiling
 from kvass.ir import Function
 
+SHORTEST_CHUNK = 30e-6
 _LEAST_EVIDENCE = 0.01
 _SECONDS_TO_OPTIMISE = 0.05, 100e-6
 """To start with, and for each operation. Compiling pays once that much work is done or in sight."""
@@ -89,7 +90,9 @@ class Tuner:
         return min(16, registers * (8 if host_features().get("avx512f") else 4))
 
     def note_chunk(self, items: int, seconds: float, items_left: int) -> None:
-        earlier, self.seconds_per_item = self.seconds_per_item or 0.0, seconds / items
+        earlier, pace = self.seconds_per_item or 0.0, seconds / items
+        is_mostly_overhead = seconds < SHORTEST_CHUNK
+        self.seconds_per_item = min(earlier, pace) if is_mostly_overhead and earlier else pace
         self._seconds_spent += seconds
         self._chunks += 1
         # One slow chunk may only have been interrupted, so the pace must be that of the last two.
