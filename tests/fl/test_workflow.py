@@ -214,3 +214,12 @@ def test_a_result_is_an_array_to_compiled_python(each_device):
     picture = render("Main:", noise(3, 4))
     reds = picture[:, 0, 0].tolist()
     assert package.map(lambda row: int(row[0, 0]), picture) == reds
+
+    def swap(y):
+        old, picture[y, 0, 0] = int(picture[y, 0, 0]), y
+        return old
+
+    assert package.map(swap, range(3)) == reds
+    with package.resident(picture):
+        assert package.map(swap, range(3)) == [0, 1, 2]
+    assert picture[:, 0, 0].tolist() == [0, 1, 2]

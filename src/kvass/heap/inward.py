@@ -78,7 +78,13 @@ class Reader:
         if isinstance(type, t.Single):
             self._require(object, self.constant(type.object), is_other)
             return Value(type)
-        self._require(py.type_of(b, object), self.constant(type.python_class), is_other)
+        cls = py.type_of(b, object)
+        if isinstance(type, t.Array):
+            is_shown = py.call(
+                b, "PyType_IsSubtype", cls, self.constant(host.ShownArray), returns=ir.I32
+            )
+            cls = b.select(b.eq(is_shown, 0), cls, self.constant(type.python_class))
+        self._require(cls, self.constant(type.python_class), is_other)
         is_unique = (
             NO if self.copier.resident else b.and_(way.is_only_way, py.has_one_reference(b, object))
         )

@@ -136,7 +136,7 @@ class Observer:
             return t.STR
         if host.is_plain_enum(cls):
             return t.Member(cls)
-        if cls is np.ndarray:
+        if cls is np.ndarray or issubclass(cls, host.ShownArray):
             is_exact = not self.world.lessons.takes_any_size
             return t.join(*dict.fromkeys(array_type(each, is_exact) for each in objects))
         if cls is tuple or host.is_named_tuple(cls):
