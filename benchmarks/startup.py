@@ -1,6 +1,7 @@
 """Times a new process from its first `kvass.map` to the result, with a cold and a warm cache.
+Then it times the whole of `kvass run`, for a PNG of 512 by 512.
 
-python benchmarks/startup.py [PROGRAM ...]
+python benchmarks/startup.py [PROGRAM ...] [SCRIPT.fl ...]
 """
 
 import os
@@ -8,9 +9,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from functools import partial
 from pathlib import Path
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+SCRIPTS = [str(EXAMPLES / "fl" / name) for name in ("noise.fl", "glow.fl")]
 RUNS = 7
 CHILD = """
 import importlib, sys, time
@@ -32,20 +36,38 @@ def milliseconds(name, **settings):
     return [1e3 * float(each) for each in output.split()]
 
 
+def command_milliseconds(script, output, **settings):
+    command = [sys.executable, "-c", "from kvass.cli.main import app; app()", "run", script]
+    start = time.perf_counter()
+    subprocess.check_output(
+        [*command, "--size", "512x512", "-o", output], env=os.environ | settings
+    )
+    return [1e3 * (time.perf_counter() - start)]
+
+
+def print_row(name, measure, folder):
+    # As in an installed package, Python's own bytecode is ready.
+    ready = {"PYTHONPYCACHEPREFIX": f"{folder}/bytecode", "PYTHONDONTWRITEBYTECODE": ""}
+    measure(KVASS_CACHE=f"{folder}/warm", **ready)
+    cold = [measure(KVASS_CACHE=tempfile.mkdtemp(dir=folder), **ready) for _ in range(3)]
+    warm = [measure(KVASS_CACHE=f"{folder}/warm", **ready) for _ in range(RUNS)]
+    columns = [*zip(*cold, strict=True), *zip(*warm, strict=True)]
+    cells = " | ".join(f"{statistics.median(each):.0f} ms" for each in columns)
+    print(f"| {name} | {cells} |", flush=True)
+
+
 def main():
-    print("| program | cold: imports | call | warm: imports | call |\n|---|--:|--:|--:|--:|")
+    names = sys.argv[1:] or [*sorted(path.stem for path in EXAMPLES.glob("*.py")), *SCRIPTS]
     with tempfile.TemporaryDirectory() as folder:
-        # As in an installed package, Python's own bytecode is ready.
-        ready = {"PYTHONPYCACHEPREFIX": f"{folder}/bytecode", "PYTHONDONTWRITEBYTECODE": ""}
-        for name in sys.argv[1:] or sorted(path.stem for path in EXAMPLES.glob("*.py")):
-            milliseconds(name, KVASS_CACHE=f"{folder}/warm", **ready)
-            cold = [
-                milliseconds(name, KVASS_CACHE=f"{folder}/{name}{n}", **ready) for n in range(3)
-            ]
-            warm = [milliseconds(name, KVASS_CACHE=f"{folder}/warm", **ready) for _ in range(RUNS)]
-            columns = [*zip(*cold, strict=True), *zip(*warm, strict=True)]
-            cells = " | ".join(f"{statistics.median(each):.0f} ms" for each in columns)
-            print(f"| {name} | {cells} |", flush=True)
+        print("| program | cold: imports | call | warm: imports | call |\n|---|--:|--:|--:|--:|")
+        for name in names:
+            if not name.endswith(".fl"):
+                print_row(name, partial(milliseconds, name), folder)
+        print("\n| script | cold | warm |\n|---|--:|--:|")
+        for name in names:
+            if name.endswith(".fl"):
+                measure = partial(command_milliseconds, name, f"{folder}/picture.png")
+                print_row(Path(name).stem, measure, folder)
 
 
 if __name__ == "__main__":

@@ -16,8 +16,8 @@ from kvass.fl.fusion.nodes import Node, burden
 from kvass.fl.fusion.schedule import Output, schedule
 from kvass.fl.images import BYTE_OF_CHANNEL, Size
 from kvass.fl.language import syntax
+from kvass.fl.primitives import machine
 from kvass.fl.vocabulary import Byte, Position, clamp, fraction, nearest_byte
-from kvass.library.intrinsics import machine
 
 _HEAVIEST_AT_JUMP = 72
 _HEAVIEST = 160

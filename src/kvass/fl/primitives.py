@@ -1,18 +1,37 @@
-"""The few operations that formulas need, and that the front end lowers directly."""
+"""The few operations that formulas need. `fusion.lowering` gives them to the front end."""
 
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from kvass import ir
-from kvass.python import arrays, calls, natives, values
-from kvass.python import types as t
-from kvass.python.context import Context
-from kvass.python.values import Value
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 
 LOWERING_FLOATS = ContextVar("lowering_floats", default=False)
+INLINED: list[Callable[..., Any]] = []
+
+
+def inlined(function: F) -> F:
+    """As the library's. This and the next three spare a cached run from importing that."""
+    INLINED.append(function)
+    return function
+
+
+def machine(name: str, *operands: T) -> T:
+    """The IR operation or C maths function of that name, with no checks."""
+    raise TypeError("this only runs inside an instruction")
+
+
+def cast(cls: type[T], number: Any) -> T:
+    """A number of that class, as C would convert it."""
+    raise TypeError("this only runs inside an instruction")
+
+
+def reinterpret(cls: type[T], number: Any) -> T:
+    """The number of that class with the same bits."""
+    raise TypeError("this only runs inside an instruction")
 
 
 def in_float() -> bool:
@@ -38,26 +57,3 @@ def byte_at(place: np.int64) -> Any:
 def truncate32(number: np.float32) -> np.int32:
     """Truncated, or the least np.int32 if it does not fit."""
     return np.int32(number if abs(number) < 2.0**31 else -(2.0**31))
-
-
-def _lower_mapped(cx: Context, function: Value, items: Value) -> Value:
-    return values.pack([calls.call(cx, function, [item]) for item in values.unpack(cx, items)])
-
-
-def _lower_byte_at(cx: Context, place: Value) -> Value:
-    return arrays.load_number(cx.b, np.dtype(np.uint8), place.leaf)
-
-
-def _lower_float_at(cx: Context, place: Value) -> Value:
-    return arrays.load_number(cx.b, np.dtype(np.float32), place.leaf)
-
-
-def _lower_truncate32(cx: Context, number: Value) -> Value:
-    return Value(t.Scalar(np.int32), [cx.b.compute("truncate32", ir.I32, number.leaf)])
-
-
-natives.register(in_float, lambda cx: values.boolean(in_float()))
-natives.register(mapped, _lower_mapped)
-natives.register(float_at, _lower_float_at)
-natives.register(byte_at, _lower_byte_at)
-natives.register(truncate32, _lower_truncate32)

@@ -10,8 +10,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from kvass.fl.primitives import byte_at, float_at, in_float, truncate32
-from kvass.library.intrinsics import cast
+from kvass.fl.primitives import byte_at, cast, float_at, in_float, truncate32
 
 T = TypeVar("T", np.int32, np.float32)
 

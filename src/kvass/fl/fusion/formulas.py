@@ -1,27 +1,24 @@
-"""Lowers the Python of an instruction to the IR, once, for any number of kernels to copy."""
+"""An instruction's function for one choice of types, which any number of kernels may copy.
+
+Planning a picture takes only a few facts about it. For FL's own functions these are cached, and the
+IR is made when a kernel has to be built. A user's is lowered in each process, and known by its IR.
+"""
 
 from collections.abc import Callable, Sequence
-from contextvars import copy_context
+from functools import cached_property
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from kvass import ir, passes
-from kvass.errors import CompileError
-from kvass.fl.primitives import LOWERING_FLOATS
-from kvass.interpreter import compiling
-from kvass.live.lessons import Lessons
-from kvass.passes.prune import prune
-from kvass.passes.summaries import recursion_heads
-from kvass.passes.uniformity import is_dead_end
-from kvass.python import calls, natives, values
-from kvass.python import types as t
-from kvass.python.context import Context
-from kvass.python.refusal import Restart
-from kvass.python.values import Value
-from kvass.python.world import World
+from kvass import ir
+from kvass.backends.code import Binary
+from kvass.fl.fusion.shelves import KeyedShelf
+from kvass.ir import serial
+from kvass.live.getters import Guard
+from kvass.store.cache import digest
+from kvass.store.packing import as_json
 
-_SCALARS = {ir.U8: np.int32, ir.I32: np.int32, ir.I64: np.int64, ir.F32: np.float32}
 _ROUNDS_OF_A_LOOP = 4
 
 
@@ -35,35 +32,85 @@ class Record(NamedTuple):
 Parameters = tuple[ir.Type | Record, ...]
 
 
+class Lowered(NamedTuple):
+    function: ir.Function
+    guards: Sequence[Guard]
+    failures: dict[Any, str]
+
+
 class Formula:
     """A function from some numbers to a byte, or to a float that another formula will use."""
 
     def __init__(
         self, function: Callable[..., Any], parameters: Parameters, is_float: bool
     ) -> None:
-        self.name, context = function.__name__, copy_context()
-        context.run(LOWERING_FLOATS.set, is_float)
-        with compiling():
-            world, self.function = context.run(_lower, function, parameters)
-        self.guards = list(world.captures.guards.values())
-        self.type = ir.F32 if self.function.exit.params[0].type is ir.F32 else ir.U8
-        functions = ir.reachable([self.function])
-        ops = ir.reachable_ops([self.function])
-        self.size = len(ops)
-        self.cost = sum(ir.OPCODES[op.code].cost for op in ops)
-        self.cost *= _ROUNDS_OF_A_LOOP if any(op.code == "loop" for op in ops) else 1
-        exceptions = dict(world.failures.values())
-        self.failures = {
-            (op.attr, op.trace): exceptions[op.attr].name if op.attr in exceptions else "an error"
-            for op in ops
-            if op.code == "fail"
-        }
+        self.name, self._source = function.__name__, (function, parameters, is_float)
+        self.guards: Sequence[Guard] = ()
+        self.failures: dict[Any, str] = {}
         """The name of the exception, for each place that can raise one."""
-        if recursion_heads(functions) or any(op.code in ("alloc", "get") for op in ops):
-            raise CompileError(
-                f"the instruction {self.name} is recursive, makes a list or an object, or uses one "
-                "from outside.\nWork on numbers and tuples, and take tables as kvass.fl.Array."
-            )
+        try:
+            self._key = digest(_spelling(function), parameters, is_float)
+        except _Foreign:
+            facts = self._know_by_ir()
+        else:
+            facts = self._recall()
+        self.type = ir.F32 if facts["gives_float"] else ir.U8
+        self.size: int = facts["size"]
+        self.cost: int = facts["cost"]
+
+    def __repr__(self) -> str:
+        """Equal in two processes only if the IR is, so that a recipe's `repr` can be its key."""
+        return f"<formula {self._key}>"
+
+    @cached_property
+    def lowered(self) -> Lowered:
+        from kvass.fl.fusion.lowering import lower
+
+        return lower(*self._source)
+
+    def _recall(self) -> dict[str, Any]:
+        shelf = KeyedShelf(self._key)
+        if found := shelf.get("facts"):
+            return found.facts
+        if self.lowered.failures:  # their traces name files, which differ between installations
+            return self._know_by_ir()
+        facts = _facts(self.lowered.function)
+        shelf.put("facts", Binary(b"", facts, []))
+        return facts
+
+    def _know_by_ir(self) -> dict[str, Any]:
+        function, self.guards, self.failures = self.lowered
+        self._key = digest(as_json(serial.dump([function])))
+        return _facts(function)
+
+
+def _facts(function: ir.Function) -> dict[str, Any]:
+    ops = ir.reachable_ops([function])
+    rounds = _ROUNDS_OF_A_LOOP if any(op.code == "loop" for op in ops) else 1
+    return {
+        "gives_float": function.exit.params[0].type is ir.F32,
+        "size": len(ops),
+        "cost": rounds * sum(ir.OPCODES[op.code].cost for op in ops),
+    }
+
+
+class _Foreign(Exception):
+    """It may change without a change to Kvass."""
+
+
+def _spelling(live: Any) -> Any:
+    """Tells one of FL's own functions, with all that it closes over, from every other."""
+    if isinstance(live, FunctionType) and live.__globals__.get("__name__", "")[:9] == "kvass.fl.":
+        code, cells = live.__code__, tuple(each.cell_contents for each in live.__closure__ or ())
+        place = live.__globals__["__name__"], code.co_qualname, code.co_firstlineno
+        # Lambdas may share a line.
+        body = (code.co_code, code.co_names, code.co_consts) if code.co_name == "<lambda>" else ()
+        return place, _spelling((body, cells, live.__defaults__))
+    if type(live) is tuple:
+        return tuple(map(_spelling, live))
+    if isinstance(live, int | float | str | bytes | np.number | None):
+        return type(live).__name__, live
+    raise _Foreign
 
 
 _formulas: dict[tuple[Callable[..., Any], Parameters, bool], Formula] = {}
@@ -86,43 +133,3 @@ def forget_stale() -> int:
             _formulas.pop(key, None)
             _forgotten += 1
     return _forgotten
-
-
-def _python_type(type: ir.Type | Record) -> t.Type:
-    if isinstance(type, Record):
-        return t.Tuple(tuple(map(_python_type, type.members)), type.cls)
-    return t.Scalar(_SCALARS[type])
-
-
-def _lower(function: Callable[..., Any], parameters: Parameters) -> tuple[World, ir.Function]:
-    def body(cx: Context, *arguments: Value) -> Value:
-        result = calls.call(cx, values.single(function), arguments)
-        is_float = result.type == t.Scalar(np.float32)
-        if LOWERING_FLOATS.get():
-            classes = (each.python_class for each in result.type.members)
-            is_float = any(issubclass(each, float | np.floating) for each in classes)
-        return natives.to_numpy(cx, np.float32 if is_float else np.int32, result)
-
-    lessons = Lessons()
-    while True:
-        world = World(lessons)
-        spec = world.specialise(None, "formula", list(map(_python_type, parameters)), body)
-        try:
-            world.settle([spec])
-        except Restart:
-            continue
-        entries = world.finish([spec])
-        if not spec.function.exit.params:
-            raise CompileError(f"the instruction {function.__name__} never returns a number")
-        passes.optimise(entries, wide=False)
-        _drop_messages(entries)
-        return world, spec.function
-
-
-def _drop_messages(entries: Sequence[ir.Function]) -> None:
-    """The parts of an exception's message would need a heap. Its class and line are enough."""
-    for function in ir.reachable(entries):
-        for op in ir.walk(function.body):
-            if op.code == "when" and op.body[-1].code == "fail" and is_dead_end(op.body):
-                op.body = op.body[-1:]
-    prune(entries)

@@ -93,7 +93,7 @@ class _Stitcher:
 
     def apply(self, term: Term, inputs: Sequence[Value]) -> Value:
         """Copying the body through one builder shares the work that formulas have in common."""
-        copier, function = ir.Rewriter(), term.attr.function
+        copier, function = ir.Rewriter(), term.attr.lowered.function
         copier.b = self.b
         copier.bind(function.params, inputs)
         (result,) = copier.block(function.exit, function.body)

@@ -6,9 +6,8 @@ import math
 
 import numpy as np
 
-from kvass.fl.primitives import truncate32
+from kvass.fl.primitives import machine, reinterpret, truncate32
 from kvass.fl.vocabulary import greatest, least
-from kvass.library.intrinsics import machine, reinterpret
 
 Float = np.float32
 

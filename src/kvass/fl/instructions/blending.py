@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Literal
 
 from kvass.fl.instructions.levelled import Float, Paint, instruction, shade
 from kvass.fl.machine import Machine
+from kvass.fl.primitives import machine as operation
 from kvass.fl.vocabulary import clamp, greatest, least, mix
-from kvass.library.intrinsics import machine as operation
 
 GROUP = "Blending"
 

@@ -21,8 +21,8 @@ from kvass.fl.instructions.levelled import (
     wraps,
 )
 from kvass.fl.machine import Machine
+from kvass.fl.primitives import machine as operation
 from kvass.fl.vocabulary import Position, clamp, greatest, least, mix
-from kvass.library.intrinsics import machine as operation
 
 GROUP = "Drawing"
 

@@ -17,8 +17,8 @@ from kvass.fl.instructions.levelled import Distance, Float, Real, compute, instr
 from kvass.fl.language.syntax import Colour, Statement
 from kvass.fl.machine import Machine
 from kvass.fl.primitives import in_float
+from kvass.fl.primitives import machine as operation
 from kvass.fl.vocabulary import Byte, nearest_byte
-from kvass.library.intrinsics import machine as operation
 
 GROUP = "Filters"
 

@@ -12,7 +12,7 @@ from kvass.fl.fusion.nodes import Node
 from kvass.fl.instructions.forms import canvas_of, kernel, paint, to_float
 from kvass.fl.language import numbers
 from kvass.fl.machine import Machine
-from kvass.fl.primitives import in_float
+from kvass.fl.primitives import cast, in_float, machine
 from kvass.fl.table import ANY_NUMBER_OF, Instruction, Kind, Parameter, register
 from kvass.fl.vocabulary import (
     Array,
@@ -27,7 +27,6 @@ from kvass.fl.vocabulary import (
     sat,
     unit,
 )
-from kvass.library.intrinsics import cast, machine
 
 Float = np.float32
 

@@ -22,11 +22,9 @@ from kvass.fl.instructions.levelled import (
     shade,
 )
 from kvass.fl.machine import Machine
-from kvass.fl.primitives import truncate32
+from kvass.fl.primitives import inlined, reinterpret, truncate32
+from kvass.fl.primitives import machine as operation
 from kvass.fl.vocabulary import Position, clamp, least
-from kvass.library.intrinsics import machine as operation
-from kvass.library.intrinsics import reinterpret
-from kvass.library.registry import inlined
 
 GROUP = "Patterns"
 

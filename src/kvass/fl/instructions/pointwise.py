@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from kvass.fl.instructions.forms import F, family
+from kvass.fl.primitives import machine
 from kvass.fl.table import register
 from kvass.fl.vocabulary import greatest, least, mix
-from kvass.library.intrinsics import machine
 
 Float = np.float32
 

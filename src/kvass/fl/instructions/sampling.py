@@ -3,8 +3,8 @@
 import numpy as np
 
 from kvass.fl.instructions.forms import kernel
+from kvass.fl.primitives import machine
 from kvass.fl.vocabulary import Byte, Number, Old, Position, Sampler, mix, unit, wrap
-from kvass.library.intrinsics import machine
 
 GROUP = "Gradients and sampling"
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from kvass.fl.instructions.forms import from_formula, help_of, roles_of
+from kvass.fl.primitives import machine
 from kvass.fl.table import Instruction, Kind, Parameter, register
 from kvass.fl.vocabulary import Byte, Number, Old, Position, Texel, sat, wrap
-from kvass.library.intrinsics import machine
 
 Float = np.float32
 Formula = Callable[..., Any]

@@ -22,9 +22,9 @@ from kvass.fl.instructions.levelled import (
 )
 from kvass.fl.language.syntax import Colour, Statement
 from kvass.fl.machine import Machine
+from kvass.fl.primitives import machine as operation
 from kvass.fl.table import Kind
 from kvass.fl.vocabulary import clamp, fraction, greatest, least, mix
-from kvass.library.intrinsics import machine as operation
 
 GROUP = "Tones and colours"
 

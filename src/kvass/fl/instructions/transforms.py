@@ -21,9 +21,9 @@ from kvass.fl.instructions.levelled import (
     wraps,
 )
 from kvass.fl.machine import Machine
+from kvass.fl.primitives import machine as operation
 from kvass.fl.primitives import truncate32
 from kvass.fl.vocabulary import Position, Sampler, greatest, least
-from kvass.library.intrinsics import machine as operation
 
 GROUP = "Transforms"
 
