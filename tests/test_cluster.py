@@ -9,8 +9,11 @@ import distributed
 import numpy as np
 import pytest
 from oracle import assert_same
+from PIL import Image
+from typer.testing import CliRunner
 
 import kvass
+from kvass.cli.main import app
 
 pytestmark = pytest.mark.xdist_group("cluster")
 
@@ -55,6 +58,31 @@ def test_the_lowest_failing_item_counts_and_nothing_changes(client):
         kvass.map(walk, walkers, rows, device=client)
     assert caught.traceback[-1].name == "walk"
     assert walkers[:90] == crowd(90)[0] and not rows.any()
+
+
+def test_a_batch_of_pictures_needs_no_shared_disk(client, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # the workers stay where they were, so no path holds for them
+    os.mkdir("in")
+    for name in range(6):
+        Image.new("RGB", (4, 3), (40 * name, 9, 0)).save(f"in/{name}.png")
+    (tmp_path / "in/bad.png").write_text("no picture")
+    (tmp_path / "half.fl").write_text("Half:\nSet_t in\nMul_v 0.5")
+    (tmp_path / "a.fl").write_text("~include half.fl\nMain:\nSet_t Half\nprint done")
+
+    def run(line):
+        return CliRunner().invoke(app, f"run a.fl -i in {line}".split(), catch_exceptions=False)
+
+    address = client.scheduler.address
+    for result in run("-o here"), run(f"-o there --cluster {address}"):
+        assert result.exit_code == 1 and "6/7 done" in result.output
+        assert "cannot read the image in/bad.png: unknown format" in result.output
+        assert result.output.count("print: done") == 6
+    here, there = (
+        {path.name: path.read_bytes() for path in (tmp_path / name).iterdir()}
+        for name in ("here", "there")
+    )
+    assert here == there
+    assert "would replace its own input" in run(f"-o in --cluster {address}").output
 
 
 def test_reductions_and_shared_totals(client):

@@ -1,6 +1,7 @@
 """`kvass build`. The output's suffix chooses what is built."""
 
 import importlib
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -63,6 +64,26 @@ def _build_flc(request: Request) -> None:
 
 
 def _build_kvm(request: Request) -> None:
+    is_python = request.examples or re.search(r"\.py(:|$)", str(request.source))
+    (_build_function if is_python else _build_script)(request)
+
+
+def _build_script(request: Request) -> None:
+    from kvass.fl import modules
+    from kvass.store.writing import replacing
+
+    source, output, defines, kernels, device, *_ = request
+    if kernels:
+        raise kvass.Error("a module cannot hold OpenCL kernels; run a .flc with --kernels instead")
+    if source.suffix.lower() == modules.SUFFIX:
+        raise kvass.Error(f"{source} is already a module; build from its script")
+    scripts.warn(kvass.fl.compile(source, defines=defines))
+    data = modules.build(source, defines, device.split(",") if device else [None])
+    with replacing(output) as file:
+        file.write(data)
+
+
+def _build_function(request: Request) -> None:
     file, _, name = str(request.source).rpartition(":")
     if not file.endswith(".py") or not request.examples:
         raise kvass.Error("give a function as FILE.py:NAME, and an --example for each parameter")

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import StrEnum
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NamedTuple
@@ -40,11 +41,13 @@ class _Request(NamedTuple):
     steps: bool
     page: Path | None
     watches: bool
+    cluster: str | None
 
 
 def run(
     paths: Annotated[
-        list[Path], typer.Argument(metavar="SCRIPT", help="FL scripts, or folders of them.")
+        list[Path],
+        typer.Argument(metavar="SCRIPT", help="FL scripts, their folders, or modules."),
     ],
     inputs: Annotated[
         list[Path] | None,
@@ -87,6 +90,10 @@ def run(
             "--steps", help="Show each line's result in OUTPUT.html, or the .html file named."
         ),
     ] = False,
+    cluster: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Render on the workers of this Dask scheduler."),
+    ] = None,
     defines: Defines = None,
     kernels: Kernels = None,
     device: Device = None,
@@ -94,6 +101,7 @@ def run(
     """Run FL scripts, and save their pictures."""
     from kvass.fl.batches import SCRIPT_SUFFIXES
     from kvass.fl.jobs import Options
+    from kvass.fl.modules import SUFFIX
 
     options = Options(
         scripts.flags(defines),
@@ -108,10 +116,11 @@ def run(
     page = next((path for path in paths[1:] if steps and path.suffix.lower() == ".html"), None)
     paths = [path for path in paths if path != page]
     # The shell expands `-i *.jpg` to one value of the option and then further arguments.
-    more = [path for path in paths[1:] if inputs and path.suffix.lower() not in SCRIPT_SUFFIXES]
+    programs = *SCRIPT_SUFFIXES, SUFFIX
+    more = [path for path in paths[1:] if inputs and path.suffix.lower() not in programs]
     given = [path for path in paths if path not in more], [*(inputs or ()), *more]
     request = _Request(
-        *given, output, format and f".{format}", options, overwrite, steps, page, watch
+        *given, output, format and f".{format}", options, overwrite, steps, page, watch, cluster
     )
     if watch:
         _watch(request)
@@ -162,7 +171,15 @@ def _run_once(request: _Request) -> bool:
     from kvass.fl import batches, jobs
     from kvass.fl.files import reading
 
-    backends.resolve(request.options.device)
+    run_jobs: Callable[[Sequence[Job]], Iterable[Outcome]] = batches.run
+    if request.cluster is None:
+        backends.resolve(request.options.device)
+    elif request.steps or request.options.kernels:
+        raise kvass.Error("--cluster works with neither --steps nor --kernels")
+    else:
+        from kvass.fl import cluster
+
+        run_jobs = partial(cluster.run, address=request.cluster)
     planned, named = _plan(request)
     for job in planned:
         reading.note(job.image or job.script)
@@ -176,8 +193,8 @@ def _run_once(request: _Request) -> bool:
     if request.steps and ready:
         _write_steps(ready[0], request.page or ready[0].target.with_suffix(".html"))
     if len(planned) > 1:
-        return _report_batch(batches.run(ready), failed, len(ready))
-    for job, written, error in [*failed, *batches.run(ready)]:
+        return _report_batch(run_jobs(ready), failed, len(ready))
+    for job, written, error in [*failed, *run_jobs(ready)]:
         if error:
             raise error
         if written != [job.target]:

@@ -29,10 +29,12 @@ def check(
     device: Device = None,
 ) -> None:
     """List the errors in FL scripts, and the lines that may not do what they seem to."""
+    from kvass.fl.modules import open_program
+
     has_failed = False
     for script in scripts:
         try:
-            program = kvass.fl.compile(
+            program = open_program(
                 script, defines=flags(defines), kernels=kernels or (), device=device
             )
             warn(program, shows_traps=True)

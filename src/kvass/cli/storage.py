@@ -42,13 +42,23 @@ def inspect(
 
 
 def _report(manifest: Mapping[str, Any]) -> Iterator[str]:
-    yield f"{manifest['name']}({', '.join(manifest['items'])}) -> {manifest['result']}"
+    if manifest["kind"] == "fl":
+        yield from _script(manifest)
+    else:
+        yield f"{manifest['name']}({', '.join(manifest['items'])}) -> {manifest['result']}"
     yield f"Format {manifest['version']}, with binaries for {'; '.join(manifest['devices'])}"
     for name, record in manifest["types"].items():
         bases = ", ".join(base.rpartition(":")[2] for base in record["bases"])
         yield ""
         yield f"{record['kind']} {name}{f'({bases})' if bases else ''}, from {record['module']}"
         yield from (f"    {line}" for line in _members(record))
+
+
+def _script(manifest: Mapping[str, Any]) -> Iterator[str]:
+    yield f"FL script {manifest['name']}"
+    yield from (f"    parameter {name} = {value}" for name, value in manifest["parameters"].items())
+    for key, noun in ("outputs", "output"), ("defines", "flag"), ("files", "file"):
+        yield from (f"    {noun} {name}" for name in manifest[key])
 
 
 def _members(record: Mapping[str, Any]) -> Iterator[str]:

@@ -29,7 +29,7 @@ from kvass.passes.relocate import relocate
 from kvass.store import cache
 
 _CHUNKS_PER_WORKER = 4
-_MOST_SENDINGS = 4
+MOST_SENDINGS = 4
 _PATIENCE = 60
 """Seconds to wait for a cluster's first worker."""
 
@@ -100,7 +100,7 @@ class _ClusterKernel(Kernel):
             {name: launch[field] for name, field in LAUNCH_FIELDS.items()},
             memory.arena_size,
         )
-        pieces = 1 if is_watched else min(count, _CHUNKS_PER_WORKER * _count_workers(client))
+        pieces = 1 if is_watched else min(count, _CHUNKS_PER_WORKER * count_workers(client))
         spans = _cut(0, count, pieces), _cut(taken, launch[Launch.lasting_chunks], pieces)
         chunks, flips = list(map(Chunk, *spans)), np.zeros_like(words)
         with closing(_outcomes(client, job, chunks)) as outcomes:
@@ -134,7 +134,7 @@ def _cut(first: int, stop: int, pieces: int) -> list[range]:
     return [range(*pair) for pair in pairwise(edges)]
 
 
-def _count_workers(client: Any) -> int:
+def count_workers(client: Any) -> int:
     try:
         client.wait_for_workers(1, timeout=_PATIENCE)
     except TimeoutError:
@@ -145,8 +145,8 @@ def _count_workers(client: Any) -> int:
 def _outcomes(client: Any, job: Job, chunks: list[Chunk]) -> Generator[Outcome, None, None]:
     """In order. Dask runs a lost chunk again, but cannot get back a job that no worker has left."""
     done = 0
-    for _ in range(_MOST_SENDINGS):
-        _count_workers(client)
+    for _ in range(MOST_SENDINGS):
+        count_workers(client)
         futures: list[Any] = []
         try:
             (sent,) = client.scatter([job], hash=False)
@@ -161,4 +161,4 @@ def _outcomes(client: Any, job: Job, chunks: list[Chunk]) -> Generator[Outcome, 
             raise DeviceError(f"the cluster failed: {error}") from error
         finally:
             client.cancel(futures)
-    raise DeviceError(f"the cluster lost the job's data {_MOST_SENDINGS} times")
+    raise DeviceError(f"the cluster lost the job's data {MOST_SENDINGS} times")

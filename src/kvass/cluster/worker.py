@@ -49,7 +49,12 @@ class Outcome(NamedTuple):
     new_records: np.ndarray
 
 
-def _best_device() -> Device:
+def require_release(release: str) -> None:
+    if release != cache.release():
+        raise DeviceError("a worker of the cluster has another release of Kvass than this process")
+
+
+def best_device() -> Device:
     if os.environ.get("KVASS_DEVICE"):
         return backends.resolve(None)
     return backends.resolve(next(info for info in backends.devices() if info.doubles))
@@ -72,9 +77,8 @@ def _kernel(device: Device, code: bytes) -> Kernel:
 
 def run_chunk(job: Job, chunk: Chunk) -> Outcome:
     """It depends on nothing but its arguments, so Dask may run it again anywhere."""
-    if job.release != cache.release():
-        raise DeviceError("a worker of the cluster has another release of Kvass than this process")
-    device = _best_device()
+    require_release(job.release)
+    device = best_device()
     size = job.launch["lasting"] - job.start + chunk.lasting.stop * LASTING_CHUNK
     memory = device.acquire(size + -size % 64, max(job.arena_size, device.first_arena_size))
     try:

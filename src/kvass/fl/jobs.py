@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kvass.fl import program
+from kvass.fl import modules
 from kvass.fl.files import decoding, encoding, reading
 from kvass.fl.program import Program
 
@@ -47,7 +47,7 @@ def compiled(script: Path, options: Options) -> Program:
     with _compiling:
         known = _programs.pop(key, None)
         if not known or known.sources.have_changed():
-            known = program.compile(
+            known = modules.open_program(
                 script, defines=defines, kernels=kernels, precision=precision, device=device
             )
         _programs[key] = known
@@ -64,9 +64,11 @@ def targets(job: Job, of: Program) -> dict[str, Path]:
     return named or {"": job.target}
 
 
-def render(job: Job) -> list[Path]:
-    """Returns the files that it wrote. Each is replaced in one step."""
-    options, script = job.options, compiled(job.script, job.options)
+def pictures(job: Job, script: Program) -> tuple[dict[str, np.ndarray], bytes | None]:
+    """By the names in `targets`, with their colour profile. A volume's slices go one below the
+    other.
+    """
+    options = job.options
     deepest = encoding.format_of(job.target, options.bits or 8).most_bits
     bits = options.bits or (deepest if script.precision == "float" else 8)
     image, profile = decoding.read(job.image) if job.image else (None, None)
@@ -78,18 +80,22 @@ def render(job: Job) -> list[Path]:
         "dtype": encoding.DTYPES[bits],
     }
     image = None if image is None else image[0]
+    if script.output_names:
+        named = script.outputs(image, **arguments)
+    else:
+        named = {"": script(image, **arguments)}
+    if len(options.size or ()) == 3:
+        named = {name: each.reshape(-1, *each.shape[2:]) for name, each in named.items()}
+    return named, profile
+
+
+def render(job: Job) -> list[Path]:
+    """Returns the files that it wrote. Each is replaced in one step."""
+    script = compiled(job.script, job.options)
+    (named, profile), places = pictures(job, script), targets(job, script)
+    paths = [places[name] for name in named]
     job.target.parent.mkdir(parents=True, exist_ok=True)
-    if not script.output_names:
-        _save(job, script(image, **arguments), job.target, profile)
-        return [job.target]
-    pictures, places = script.outputs(image, **arguments), targets(job, script)
-    paths = [places[name] for name in pictures]
     with ThreadPoolExecutor() as pool:
-        list(pool.map(_save, repeat(job), pictures.values(), paths, repeat(profile)))
+        each_of = pool.map if len(paths) > 1 else map
+        list(each_of(encoding.save, named.values(), paths, repeat(profile)))
     return paths
-
-
-def _save(job: Job, picture: np.ndarray, path: Path, profile: bytes | None) -> None:
-    """A volume's slices go one below the other."""
-    is_volume = len(job.options.size or ()) == 3
-    encoding.save(picture.reshape(-1, *picture.shape[2:]) if is_volume else picture, path, profile)

@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike
 
 from kvass import backends
 from kvass.backends.base import Device, DeviceInfo
+from kvass.backends.code import Shelf
 from kvass.errors import Error
 from kvass.fl import images, instructions
 from kvass.fl.canvas import Canvas, PixelCanvas
@@ -20,12 +21,12 @@ from kvass.fl.errors import Mistake, Place, Problem, Report, ScriptError
 from kvass.fl.files import decoding, flc, reading
 from kvass.fl.files.decoding import ImageLike
 from kvass.fl.files.flc.reader import UnsoundProgram
-from kvass.fl.fusion import formulas
+from kvass.fl.fusion import formulas, shelves
 from kvass.fl.fusion.graph import Effort
 from kvass.fl.fusion.launches import Schedule
 from kvass.fl.images import ImageError, Size
 from kvass.fl.language import checks, values
-from kvass.fl.language.parser import OPTIONS, Parser
+from kvass.fl.language.parser import OPTIONS, PLATFORM, Parser
 from kvass.fl.language.syntax import Script
 from kvass.fl.machine import Machine, Named
 from kvass.fl.picture import Picture
@@ -85,6 +86,8 @@ class Program:
         self.script, self.warnings, self._log = main, warnings, log
         self.sources = sources
         """The files that it was made from."""
+        self.shelf = Shelf()
+        """The binaries that came with it."""
         self.precision = precision or self.script.option("Precision") or "byte"
         self._declared = self.script.parameters()
         used = {each.instruction for script in scripts for each in script.statements()}
@@ -173,6 +176,12 @@ class Program:
             dtype_name,
             self._has_users_code and formulas.forget_stale(),
         )
+        with shelves.InFront(self.shelf):
+            return self._run(setting, layers, slice(None) if is_volume else 0)
+
+    def _run(
+        self, setting: _Setting, layers: list[np.ndarray], slices: slice | int
+    ) -> dict[str, np.ndarray]:
         plan = self._plans.get(setting)
         is_replay = plan is not None
         if plan:
@@ -187,11 +196,18 @@ class Program:
         start, inputs = perf_counter(), dict(zip(_INPUT_KEYS, layers, strict=False))
         arrays = plan.schedule.run(inputs, is_hot=plan.effort is Effort.TAILORED)
         plan.seconds += (perf_counter() - start) * is_replay
-        slices = slice(None) if is_volume else 0
         return {
             name: array[slices, ..., _CHANNELS[layout]].view(Picture)
             for (name, layout), array in zip(plan.layouts.items(), arrays, strict=True)
         }
+
+    def optimise(self) -> None:
+        """Builds the kernels of the latest runs in the forms that large pictures would use."""
+        with shelves.InFront(self.shelf):
+            for plan in self._plans.values():
+                for each in plan.schedule.passes:
+                    each.kernels.draft()
+                    each.kernels.choose(each.columns, each.rows, None, is_hot=True)
 
     def bind(self, parameters: Mapping[str, Any]) -> values.Bound:
         return values.bind(self._declared, parameters)
@@ -268,12 +284,14 @@ def compile(
     device: DeviceName = None,
     precision: str | None = None,
     log: Log = print,
+    platform: str = PLATFORM,
 ) -> Program:
     """Reads and checks the file `script`, or the text `source`, and the files that it names.
 
     `defines` are flags for the preprocessor. `kernels` are folders of OpenCL kernels, whose
     parameters are read on `device` if that is an OpenCL one. `precision`, "byte" or "float",
-    overrides the script's. `log` takes the lines of `print`.
+    overrides the script's. `log` takes the lines of `print`. `platform` is the flag that names the
+    operating system.
     """
     if (script is None) == (source is None):
         raise TypeError("give either the path of a script, or its text as source=")
@@ -288,7 +306,7 @@ def compile(
             from kvass.fl.opencl.kernels import load_folders  # PyOpenCL is slow to import
 
             table = load_folders(map(Path, folders), device, table, report)
-        parser = Parser(table, report)
+        parser = Parser(table, report, platform)
         try:
             main = parser.main_script(path, source, flags)
             for each in parser.scripts:

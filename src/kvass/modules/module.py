@@ -30,6 +30,10 @@ def load(path: str | os.PathLike[str], *, classes: Iterable[type] = ()) -> Any:
     `classes` are candidates for the module's types, besides those that have been imported.
     """
     archive = Archive.open(path)
+    if archive.manifest.get("kind") == "fl":
+        from kvass.fl import modules
+
+        return modules.load(archive)
     return Module(archive, classes)
 
 

@@ -143,9 +143,9 @@ class NewShelf(Shelf):
 class SavedShelf(Shelf):
     """A module's binaries. Those that have to be built again from its IR go to the cache."""
 
-    def __init__(self, archive: Archive, part: str) -> None:
+    def __init__(self, archive: Archive, part: str, *, uses_cache: bool = True) -> None:
         self.archive, self.part = archive, part
-        self._cached = cache.shelf(archive.manifest["checksum"], part)
+        self._cached = cache.shelf(archive.manifest["checksum"], part) if uses_cache else Shelf()
         self.keeps = self._cached.keeps
 
     def get(self, name: str) -> Binary | None:

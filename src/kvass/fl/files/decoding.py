@@ -41,10 +41,9 @@ def pixels_of(image: ImageLike) -> np.ndarray:
 
 
 def read(path: Path) -> Decoded:
-    reading.note(path)
     try:
         # Given a name, Pillow maps the file, and then scrambles a rotated TIFF.
-        with path.open("rb") as file:
+        with reading.open_file(path) as file:
             return decode(file)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error

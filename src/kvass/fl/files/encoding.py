@@ -1,8 +1,10 @@
 """Writes pictures, at the depth of their array."""
 
+import io
 import struct
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -100,12 +102,28 @@ def format_of(path: Path, bits: int = 8) -> Format:
     return format
 
 
-def save(pixels: np.ndarray, path: Path, profile: bytes | None = None) -> None:
-    """`pixels` is (height, width), or has three or four channels after that."""
-    format = format_of(path, 8 * pixels.itemsize)
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
     try:
-        with replacing(path) as file:
-            format.write(file, np.asarray(pixels), profile if pixels.ndim == 3 else None)
+        yield
     except (OSError, ValueError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise ImageError(f"cannot write {path}: {cause}") from None
+
+
+def encode(pixels: np.ndarray, path: Path, profile: bytes | None = None) -> bytes:
+    """What `save` would write."""
+    format, file = format_of(path, 8 * pixels.itemsize), io.BytesIO()
+    with _writing(path):
+        format.write(file, np.asarray(pixels), profile if pixels.ndim == 3 else None)
+    return file.getvalue()
+
+
+def store(data: bytes, path: Path) -> None:
+    with _writing(path), replacing(path) as file:
+        file.write(data)
+
+
+def save(pixels: np.ndarray, path: Path, profile: bytes | None = None) -> None:
+    """`pixels` is (height, width), or has three or four channels after that."""
+    store(encode(pixels, path, profile), path)

@@ -1,10 +1,15 @@
-"""Notes which files a program reads, so that changes can be noticed and strays refused."""
+"""Every file that a program reads comes through here, so that changes can be noticed, strays
+refused, and a module's own files served in place of the disk's.
+"""
 
+import errno
+import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import BinaryIO, NamedTuple
 
 from kvass.errors import FormatError
 
@@ -24,6 +29,17 @@ class Sources(dict[Path, Stamp]):
         return [path for path, stamp in self.items() if stamp]
 
 
+class Bundle(NamedTuple):
+    """Stands in for the disk. Paths that lead to the same file have the same member."""
+
+    members: Mapping[PurePosixPath, str]
+    read: Callable[[str], bytes]
+
+    def member(self, path: Path) -> str | None:
+        return self.members.get(PurePosixPath(path.as_posix()))
+
+
+_bundle: ContextVar[Bundle | None] = ContextVar("bundle", default=None)
 _recorders: ContextVar[tuple[Sources, ...]] = ContextVar("recorders", default=())
 _root: ContextVar[Path | None] = ContextVar("root", default=None)
 
@@ -38,10 +54,42 @@ def _stamp(path: Path) -> Stamp:
 
 def note(path: Path) -> None:
     """Comes before each file that is read or looked for."""
+    if _bundle.get():
+        return
     if (root := _root.get()) and not Path(os.path.realpath(path)).is_relative_to(root):
         raise FormatError(f"a script names {path}, which is not in the pack")
     for sources in _recorders.get():
         sources.setdefault(path, _stamp(path))
+
+
+def is_file(path: Path) -> bool:
+    note(path)
+    bundle = _bundle.get()
+    return bundle.member(path) is not None if bundle else os.path.isfile(path)
+
+
+def identity(path: Path) -> str:
+    """The same for all the paths that lead to one file."""
+    bundle = _bundle.get()
+    return bundle.member(path) or "" if bundle else os.path.realpath(path)
+
+
+def open_file(path: Path) -> BinaryIO:
+    note(path)
+    if not (bundle := _bundle.get()):
+        return path.open("rb")
+    if (member := bundle.member(path)) is None:
+        raise FileNotFoundError(errno.ENOENT, "it is not in the module")
+    return io.BytesIO(bundle.read(member))
+
+
+@contextmanager
+def only_from(bundle: Bundle) -> Iterator[None]:
+    token = _bundle.set(bundle)
+    try:
+        yield
+    finally:
+        _bundle.reset(token)
 
 
 @contextmanager

@@ -125,6 +125,12 @@ def formula(
     return _formulas.get(key) or _formulas.setdefault(key, Formula(*key))
 
 
+def forget_all() -> None:
+    global _forgotten
+    _formulas.clear()
+    _forgotten += 1
+
+
 def forget_stale() -> int:
     """Drops the formulas whose globals have changed. Returns how often that has ever happened."""
     global _forgotten

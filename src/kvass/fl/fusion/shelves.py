@@ -1,7 +1,5 @@
 """Where formulas and kernels are kept between runs: the cache, and the module that is in use."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from contextvars import ContextVar
 
 from kvass.backends.code import Binary, Shelf
@@ -11,14 +9,20 @@ _NOTHING = Shelf()
 _front = ContextVar("front", default=_NOTHING)
 
 
-@contextmanager
-def in_front(shelf: Shelf) -> Iterator[None]:
-    """It is asked before the cache, and is given all that it lacks."""
-    token = _front.set(shelf)
-    try:
-        yield
-    finally:
-        _front.reset(token)
+class InFront:
+    """Inside it, `shelf` is asked before the cache, and is given all that it lacks.
+
+    Each run enters one, and this is quicker than a generator.
+    """
+
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+
+    def __enter__(self) -> None:
+        self._token = _front.set(self._shelf)
+
+    def __exit__(self, *_: object) -> None:
+        _front.reset(self._token)
 
 
 class KeyedShelf(Shelf):

@@ -114,6 +114,11 @@ def _table(
     return _evaluate(formula, inputs, 1).tobytes()
 
 
+def forget_all() -> None:
+    for each in shortcut, integer_form, _table:
+        each.cache_clear()
+
+
 def _evaluate(formula: Formula, inputs: Sequence[Node], rows: int) -> np.ndarray:
     node = Node("apply", ir.U8, inputs, formula)
     return schedule([Output([node])], Size(256, rows), backends.resolve("cpu")).run()[0].ravel()

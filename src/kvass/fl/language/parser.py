@@ -1,6 +1,5 @@
 """Reads a script, and the external scripts that it defines."""
 
-import os
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from kvass.fl import limits
 from kvass.fl.errors import Mistake, Place, Report, ScriptError, suggestion
-from kvass.fl.files import flc
+from kvass.fl.files import flc, reading
 from kvass.fl.files.flc import reader as flc_reader
 from kvass.fl.language import creators, modifiers, numbers, statements, syntax, values
 from kvass.fl.language.creators import Word
@@ -35,8 +34,10 @@ OPTIONS = {
 
 
 class Parser:
-    def __init__(self, instructions: Mapping[str, Instruction], report: Report) -> None:
-        self.instructions, self.report = instructions, report
+    def __init__(
+        self, instructions: Mapping[str, Instruction], report: Report, platform: str
+    ) -> None:
+        self.instructions, self.report, self.platform = instructions, report, platform
         self.scripts: list[Script] = []
         """Every script that has been read."""
         self._external: dict[str, Script] = {}
@@ -53,7 +54,7 @@ class Parser:
         return script
 
     def external_script(self, path: Path) -> Script:
-        key = os.path.realpath(path)
+        key = reading.identity(path)
         if key in self._reading:
             raise Mistake(f"the scripts form a cycle: {path} leads back to this one")
         if len(self._reading) > limits.DEEPEST_NESTING or len(self.scripts) > limits.MOST_FILES:
@@ -74,9 +75,9 @@ class Parser:
         top = Place(str(file.path), 1, re.split(r"[\r\n]", file.text, maxsplit=1)[0])
         script = Script(syntax.TextureDefinition("in", top))
         self.scripts.append(script)
-        self._reading.append(os.path.realpath(file.path))
+        self._reading.append(reading.identity(file.path))
         reader = _Reader(self, script)
-        for line in Preprocessor(Syntax(), [PLATFORM, *flags], self.report).run(file):
+        for line in Preprocessor(Syntax(), [self.platform, *flags], self.report).run(file):
             try:
                 reader.classify(line, line.text.partition("#")[0])
             except Mistake as mistake:

@@ -1,6 +1,6 @@
 """Conditionals, continued lines and includes, for scripts and for OpenCL kernels."""
 
-import os
+import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -25,9 +25,8 @@ class SourceFile(NamedTuple):
 
 
 def read_text(path: Path) -> str:
-    reading.note(path)
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
+        with io.TextIOWrapper(reading.open_file(path), "utf-8-sig", "replace") as file:
             text = file.read(limits.LARGEST_SOURCE + 1)
     except (OSError, ValueError) as error:
         raise Mistake(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
@@ -42,8 +41,7 @@ def find_file(name: str, folders: Iterable[Path]) -> Path:
     """Scripts that were written on Windows separate folders with a backslash."""
     tried = dict.fromkeys(folder / name.replace("\\", "/") for folder in folders)
     for path in tried:
-        reading.note(path)
-        if os.path.isfile(path):
+        if reading.is_file(path):
             return path
     raise Mistake(f"there is no file {' or '.join(map(str, tried))}")
 
@@ -97,7 +95,7 @@ class Preprocessor:
 
     def run(self, main: SourceFile) -> list[Place]:
         self._order = [_Entry(main, (), 0)]
-        self._entries = {(os.path.realpath(main.path),): self._order[0]}
+        self._entries = {(reading.identity(main.path),): self._order[0]}
         while entry := next((each for each in self._order if each.lines is None), None):
             self._handle(entry)
         return [line for entry in reversed(self._order) for line in entry.lines or ()]
@@ -188,7 +186,7 @@ class Preprocessor:
         if not words:
             raise Mistake(f"{self.syntax.mark}{name} needs the path of a file")
         file = self.syntax.include(words[0], entry.file.path)
-        key = os.path.realpath(file.path), *words[1:]
+        key = reading.identity(file.path), *words[1:]
         known = self._entries.get(key)
         if known and known.reaches(entry):
             raise Mistake(f"the includes form a cycle: {file.path} leads back to this file")

@@ -35,9 +35,8 @@ class UnsoundProgram(ScriptError, FormatError):
 
 
 def read(path: Path, finish: Finish) -> Script:
-    reading.note(path)
     try:
-        with path.open("rb") as file:
+        with reading.open_file(path) as file:
             data = file.read(limits.LARGEST_FLC + 1)
     except (OSError, ValueError) as error:
         raise Mistake(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
