@@ -47,7 +47,7 @@ def assigns_a_class_attribute(n):
 
 def defines_a_class(n):
     class Local:
-        pass
+        size = n
 
 
 def grows_a_tuple(n):
@@ -62,7 +62,7 @@ def grows_a_tuple(n):
     [
         (assigns_a_global, "all items share"),
         (assigns_a_class_attribute, "all items share"),
-        (defines_a_class, "class definitions"),
+        (defines_a_class, "not a constant"),
         (grows_a_tuple, "nested here without a limit"),
         (lambda n: open("x"), r"open\(\) is not available"),
         (lambda n: time.time(), r"time.time\(\) is not available"),

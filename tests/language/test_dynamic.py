@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import enum
 import functools
 import heapq
 import itertools
@@ -96,6 +97,36 @@ def test_generators_manage_contexts_and_quiet_loggers_do_nothing():
     check(divide, [0, 1])
     with pytest.raises(kvass.Error, match="cannot log"):
         kvass.map(lambda n: LOG.error("no"), [1])
+
+
+def test_classes_that_a_function_defines():
+    def chain(n):
+        from collections import namedtuple
+
+        Pair = namedtuple("Pair", ["left", "right"])
+
+        class Side(enum.Enum):
+            ODD = 1
+
+        @dataclasses.dataclass
+        class Link:
+            n: int = LIMIT
+            rest: "Link | None" = None
+
+            def longer(self, n):
+                return Link(n, self)
+
+        return repr(Link().longer(n)), Pair(n, Side(1)).right.name
+
+    def remembers(n):
+        class Box:
+            items = []  # noqa: RUF012
+
+        Box.items.append(n)
+
+    check(chain, [1, 2])
+    with pytest.raises(kvass.CompileError, match="each call would make anew"):
+        kvass.map(remembers, [1])
 
 
 def test_any_mapping_makes_a_dict():

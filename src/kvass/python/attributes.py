@@ -55,7 +55,9 @@ def _class_attribute(cx: Context, type: t.Type, name: str) -> Any:
     cls = implementation(type)
     found = cx.world.classes.lookup(cls, name)
     if isinstance(type, t.Struct) and issubclass(type.python_class, enum.Flag):
-        own = cx.world.classes.lookup(type.python_class, name)
+        own = host.find_attribute(type.python_class.__mro__, name)
+        if not isinstance(own, enum.property):
+            cx.world.classes.lookup(type.python_class, name)  # which guards it
         code = own.fget if isinstance(own, property) else own
         if host.is_method_like(code) and code.__module__ != "enum":
             return own

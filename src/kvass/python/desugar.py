@@ -27,6 +27,14 @@ class Nested(ast.expr):
     """Variables of the enclosing function that it assigns with `:=`."""
 
 
+class LocalClass(ast.expr):
+    """An expression whose value is a new class. CPython runs the statement as it was written."""
+
+    _fields = ()
+    original: ast.ClassDef
+    used: frozenset[str]
+
+
 def desugar(node: ast.FunctionDef | ast.Lambda, owner: str, shadowed: Set[str]) -> ast.FunctionDef:
     """`owner` is the enclosing class, and `shadowed` the names that the file binds anywhere."""
     result = _Desugarer(owner, shadowed).visit(_copied(node))
@@ -77,6 +85,12 @@ class _Desugarer(ast.NodeTransformer):
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
         node.annotation = ast.Constant(None)
         return self.generic_visit(node)
+
+    def visit_ClassDef(self, node: ast.ClassDef) -> ast.AST:
+        made = ast.copy_location(LocalClass.__new__(LocalClass), node)
+        made.original = node
+        made.used = frozenset(each.id for each in ast.walk(node) if isinstance(each, ast.Name))
+        return ast.copy_location(ast.Assign([ast.Name(node.name, ast.Store())], made), node)
 
     def visit_Lambda(self, node: ast.Lambda) -> ast.AST:
         self.generic_visit(node)

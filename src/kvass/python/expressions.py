@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import collections
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NoReturn
@@ -18,6 +19,7 @@ from kvass.python import (
     captures,
     construction,
     deferral,
+    local_classes,
     names,
     operators,
     raising,
@@ -27,7 +29,7 @@ from kvass.python import (
     values,
 )
 from kvass.python import types as t
-from kvass.python.desugar import Nested
+from kvass.python.desugar import LocalClass, Nested
 from kvass.python.values import Value
 
 if TYPE_CHECKING:
@@ -103,6 +105,8 @@ def _evaluate(cx: Context, node: ast.expr) -> Value:
         case ast.NamedExpr():
             names.store(cx, node.target.id, value := of(node.value))
             return value
+        case LocalClass():
+            return local_classes.define(cx, node)
         case Nested():
             return names.make_closure(cx, node.definition)
         case ast.Yield() if consumer := cx.frame.consumer:
@@ -124,10 +128,6 @@ def evaluate_message(cx: Context, node: ast.expr) -> Value:
 
 _UNSUPPORTED: dict[type[ast.AST], tuple[str, str]] = {
     ast.TryStar: ("except* clauses", "Use plain except clauses."),
-    ast.ClassDef: (
-        "class definitions inside functions",
-        "Define the class at the top of the module.",
-    ),
     ast.YieldFrom: ("results of 'yield from'", "Use it as a statement of its own."),
     ast.MatchMapping: ("mapping patterns with **", "Leave the rest out, and use the subject."),
 }
@@ -270,6 +270,10 @@ def _call(cx: Context, node: ast.Call) -> Value:
         return calls.call(
             cx, callee, [evaluate_message(cx, arg) for arg in node.args], _keywords(cx, node)
         )
+    match node.args:
+        case [name, ast.List(elts=fields)] if callee.type == t.Single(collections.namedtuple):
+            args = [evaluate(cx, name), _tuple(cx, fields)]  # which, unlike a list, is a constant
+            return calls.call(cx, callee, args, _keywords(cx, node))
     operands = _operands(cx, node.args)
     if any(spreads for _, spreads in operands):
         kwargs = _keywords(cx, node)

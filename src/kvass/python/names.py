@@ -67,6 +67,11 @@ def _raw(cx: Context, name: str) -> Value | None:
     return None
 
 
+def is_variable(cx: Context, name: str) -> bool:
+    """As opposed to a global."""
+    return name in cx.frame.source.scope.locals or _raw(cx, name) is not None
+
+
 def part_of_host_function(cx: Context, function: Value, name: str) -> Value:
     if isinstance(function.type, t.Single):
         live = function.type.object

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import collections
 import functools
 import inspect
 import operator
@@ -21,6 +22,7 @@ from kvass.python import (
     calls,
     construction,
     intrinsics,
+    local_classes,
     names,
     numbers,
     operators,
@@ -108,6 +110,7 @@ def _table() -> dict[int, Native]:
             cx, value, lambda cls: any("__call__" in vars(c) for c in cls.__mro__)
         ),
         super: _super,
+        collections.namedtuple: local_classes.named_tuple,
         getattr: reflection.get_attribute,
         hasattr: reflection.has_attribute,
         setattr: reflection.set_attribute,

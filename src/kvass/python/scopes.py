@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from kvass.python.desugar import Nested
+from kvass.python.desugar import LocalClass, Nested
 
 
 class _Moment(NamedTuple):
@@ -70,6 +70,9 @@ class Scope:
         for capture in self._captures:
             self._place_captures(*capture, inner_writes)
 
+    def is_assigned_once(self, name: str) -> bool:
+        return name in self.locals - self.boxed and len(self._assigned[name]) == 1
+
     def _place_captures(
         self, definition: ast.FunctionDef, immediate: bool, made: _Moment, inner_writes: set[str]
     ) -> None:
@@ -122,6 +125,8 @@ class Scope:
                 self._bind(bound_by(node), loops)
             case ast.Assign() | ast.AugAssign() | ast.AnnAssign() | ast.NamedExpr():
                 children = sorted(children, key=lambda child: child is not node.value)
+            case LocalClass():
+                self._used |= dict.fromkeys(sorted(node.used))
             case Nested():
                 self._visit_function(node.definition, node.immediate, loops)
                 self._bind(node.leaks, loops)
