@@ -2,6 +2,7 @@ import calendar
 from datetime import UTC, date, datetime, time, timedelta, timezone
 
 import pytest
+from depth import thorough
 from oracle import check, check_each
 
 import kvass
@@ -33,6 +34,7 @@ def test_every_kind_of_day():
     check(facts, [*range(1, 3_652_060, 1009), *range(730_000, 730_600), 3_652_059])
 
 
+@thorough
 def test_durations():
     def scale(step, x):
         made = timedelta(days=x, seconds=x, microseconds=x, hours=1)
@@ -42,6 +44,7 @@ def test_durations():
     check_each(scale, [(step, x) for step in STEPS for x in factors])
 
 
+@thorough
 def test_writing():
     def write(moment):
         template = "%Y-%m-%d %H:%M:%S.%f %y %j %a %A %b %B %I%p %w %u %U %W %G-%V %% %F %T"
@@ -51,6 +54,7 @@ def test_writing():
     check(write, MOMENTS)
 
 
+@thorough
 def test_reading():
     def read(text):
         outcomes = []
@@ -71,6 +75,7 @@ def test_reading():
     check(read, texts.split("|"))
 
 
+@thorough
 def test_fixed_offsets():
     def convert(text, zone):
         moment = datetime.fromisoformat(text)

@@ -11,6 +11,7 @@ import re
 from collections import ChainMap
 
 import pytest
+from depth import everywhere_if_thorough, thorough
 from oracle import check, check_each
 
 import kvass
@@ -28,7 +29,8 @@ class Order:
         return 2 * self.count
 
 
-def test_attributes_and_keywords_by_name(everywhere):
+@everywhere_if_thorough
+def test_attributes_and_keywords_by_name():
     def use(fields, name):
         order = Order(**fields)
         if name in fields:
@@ -40,6 +42,7 @@ def test_attributes_and_keywords_by_name(everywhere):
     check(use, fields, ["count", "price", "double", "colour"])
 
 
+@thorough
 def test_spreading_into_a_template():
     def show(items, fields):
         return "{1}-{0:{2}}".format(*items), "{a[0]}/{b.real}".format(**fields)
@@ -133,6 +136,7 @@ def test_any_mapping_makes_a_dict():
     check(lambda given: dict(ChainMap(given, {"ab": 1})), [{"cd": 2}])
 
 
+@thorough
 def test_merging_and_comparing():
     def arrange(words, find):
         by_length = functools.cmp_to_key(lambda x, y: len(x) - len(y))

@@ -5,6 +5,7 @@ from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal, localcontext
 from fractions import Fraction
 
 import pytest
+from depth import everywhere_if_thorough, thorough
 from oracle import check, check_each
 
 import kvass
@@ -12,13 +13,15 @@ import kvass
 FRACTIONS = [Fraction(1, 3), Fraction(-7, 2), Fraction(0), Fraction(355, 113), Fraction(4)]
 
 
-def test_fractions_and_statistics(everywhere):
+@everywhere_if_thorough
+def test_fractions_and_statistics():
     def summarise(x, data):
         return {x + 1: x * x - Fraction(1, 6)}, x < 0.5, statistics.stdev(data)
 
     check(summarise, FRACTIONS[:4], [[1.5, 2.25], [0.1, 0.2, 0.4], [1e9, -3.0], [2.0, 2.0]])
 
 
+@thorough
 def test_fraction_arithmetic():
     def operate(x, y):
         rounded = round(x), round(x, 1), math.floor(x), int(x), x.limit_denominator(10)
@@ -30,6 +33,7 @@ def test_fraction_arithmetic():
         kvass.map(lambda n: sum(Fraction(1, k) for k in range(1, n)), [100])
 
 
+@thorough
 def test_statistics_round_once():
     def summarise(data):
         spreads = statistics.variance(data), statistics.pstdev(data), statistics.pvariance(data, 1)
@@ -47,6 +51,7 @@ DECIMALS = (
 )
 
 
+@thorough
 def test_decimal_arithmetic():
     def operate(text, y):
         x = Decimal(text)

@@ -10,12 +10,14 @@ import struct
 import unicodedata
 import zlib
 
+from depth import everywhere_if_thorough, thorough
 from oracle import check, check_each
 
 PACKETS = [b"", b"\xa5\x01\xff\x7f caf\xc3\xa9", b"key=Value;'x'" * 5, b"\xf0\x9f\x98\xe2\x82\xac"]
 
 
-def test_packing_and_checksums(everywhere):
+@everywhere_if_thorough
+def test_packing_and_checksums():
     def frame(payload):
         packet = struct.pack(">Hf", len(payload), 0.1) + payload
         return (
@@ -27,6 +29,7 @@ def test_packing_and_checksums(everywhere):
     check(frame, PACKETS)
 
 
+@thorough
 def test_bytes():
     def inspect(data):
         edited = bytearray(data)
@@ -40,6 +43,7 @@ def test_bytes():
     check_each(inspect, [(packet,) for packet in PACKETS])
 
 
+@thorough
 def test_digests():
     def digests(data):
         second = hashlib.sha1()
@@ -64,6 +68,7 @@ def test_json():
     check(copy, DOCUMENTS)
 
 
+@thorough
 def test_csv():
     def copy(text):
         rows, target = list(csv.DictReader(io.StringIO(text))), io.StringIO()
@@ -73,6 +78,7 @@ def test_csv():
     check(copy, ['a,b\r\n1,"x,""y""\nz"\n\n"p"q,\n', "a,b\n1\n2,3,4", "", 'a\n"open\n'])
 
 
+@thorough
 def test_more_of_str():
     def tidy(text):
         parts = unicodedata.normalize("NFKD", text)

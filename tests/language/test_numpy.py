@@ -3,6 +3,7 @@ import math
 
 import numpy as np
 import pytest
+from depth import thorough
 from oracle import assert_same, check, check_raises, plain
 
 import kvass
@@ -270,6 +271,7 @@ def computing(m):
 
 
 @pytest.mark.parametrize("fn", [indexing, shaping, reducing, ordering, computing])
+@thorough
 def test_whole_array_functions(fn):
     check(fn, TABLES)
 

@@ -2,6 +2,7 @@ import enum
 import re
 
 import pytest
+from depth import thorough
 from oracle import check, check_raises
 
 import kvass
@@ -35,6 +36,7 @@ def test_patterns_are_data_and_match_as_cpython_does():
     check(every_way, *map(list, zip(*rows, strict=True)))
 
 
+@thorough
 def test_templates_flags_and_patterns_that_helpers_are_given():
     def first(pattern, text):
         return re.search(pattern, text, re.I | re.M)
@@ -47,6 +49,7 @@ def test_templates_flags_and_patterns_that_helpers_are_given():
     check(rewrite, LINES)
 
 
+@thorough
 def test_patterns_that_are_made_at_run_time():
     def find(pattern, text):
         return [(m.span(), m.groups()) for m in re.finditer(pattern, text)]

@@ -113,7 +113,7 @@ def pass_on(cx: Context, raised: Value) -> NoReturn:
         cls, raised = one.type.python_class, values.pack([one, origin], t.Raised)
         if handler := _handler_for(cx, cls):
             handler.join.arrive(raised)
-        key, slot = (cx.site(), one.type.key), f"exception{len(cx.world.failures)}"
+        key, slot = one.type, f"exception{len(cx.world.failures)}"
         reason = _reason(cx, key, Failure(cls.__name__, None, slot))
         slot = cx.world.failures[key][1].slot
         cx.world.captures.keep_exception(cx, slot, raised)

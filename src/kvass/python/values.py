@@ -225,7 +225,8 @@ def convert(cx: Context, value: Value, target: t.Type) -> Value:
     if isinstance(value.type, t.Member) and target == t.STR:
         return cx.world.captures.text_of_member(cx, value)
     if isinstance(value.type, t.Str) and value.type.text is not None:
-        return cx.world.captures.literal(cx, value.type.text, value.type.text)
+        place = cx.world.captures.literal(cx, value.type.text, value.type.text).leaves[0]
+        return Value(t.STR, [place, ir.constant(ir.I64, len(value.type.text))])
     return Value(target, value.leaves)
 
 
