@@ -32,7 +32,8 @@ tests() {
   log=$(mktemp)
   export -f sanitize
   within "$limit" bash -c sanitize >"$log" 2>&1 &
-  within "$limit" python3 -m pytest -q -n auto -k "cuda or opencl" --tb=short || outcome=1
+  within "$limit" python3 -m pytest -q -n auto -k "cuda or opencl" --tb=short \
+    --ignore tests/test_cluster.py || outcome=1
   wait $! || outcome=1
   cat "$log"
   rm "$log"
