@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 
 import numpy as np
 import pytest
@@ -98,3 +99,21 @@ def test_a_kernel_compiles(nvrtc):
     arrays = tuple(np.zeros(4, code) for code in "iIqQfd")
     source = nvrtc(cooperate, arrays, arrays[0], grid=(32, 2), group=(32, 2))
     assert all(word in source for word in ("__shared__", "__syncthreads_or", "__threadfence"))
+
+
+def test_nvrtc_keeps_a_loop_that_tests_its_counter_against_its_start(nvrtc):
+    from cuda.bindings import nvrtc as api
+
+    @kvass.kernel
+    def fill(values, start, stop):
+        at = start
+        while start <= at < stop:
+            values[0] = values[0] * 3 + 1
+            at += 1
+
+    source = nvrtc(fill, np.zeros(1), 2**40, 2**41, grid=1)
+    program = api.nvrtcCreateProgram(source.encode(), b"fill.cu", 0, [], [])[1]
+    api.nvrtcCompileProgram(program, 1, [b"-arch=compute_90"])
+    ptx = bytes(api.nvrtcGetPTXSize(program)[1])
+    api.nvrtcGetPTX(program, ptx)
+    assert re.search(rb"(?s)(\$L\w+):.*bra\S*\s+\1;", ptx)  # a branch backwards

@@ -177,3 +177,16 @@ def test_futures_keep_their_order_call_back_and_time_each_phase(accelerator):
     assert finished == [first] and doubled.result() == [2] * 8 and (values == 11).all()
     assert isinstance(failed.exception(), IndexError)
     assert min(vars(doubled.times).values()) > 0 and first.times.compile > 0 < first.times.run
+
+
+def test_a_loop_may_test_its_counter_against_its_start(accelerator):
+    def walk(low, high):
+        up, down, seen = low, high - 1, 0
+        while low <= up < high:
+            up, seen = up + 1, (3 * seen + up) % 1009
+        while low <= down < high:
+            down, seen = down - 1, (5 * seen + down) % 1009
+        return seen
+
+    bounds = [-3, 0, 2**40], [4, 9, 2**40 + 5]
+    assert kvass.map(walk, *bounds) == list(map(walk, *bounds))

@@ -22,6 +22,7 @@ from kvass.ir import (
     Value,
     Variable,
     callees,
+    operands,
     reachable,
     reachable_ops,
     types,
@@ -95,6 +96,17 @@ def _kept_apart(functions: list[Function]) -> set[Function]:
     if max(inlined_size.values()) <= _LARGEST_INLINED_KERNEL:
         return set()
     return {function for function, count in calls.items() if count > 1}
+
+
+def _is_counted(loop: Op) -> bool:
+    """Whether the only way out is one comparison of a value that the loop carries."""
+    inner = {op.attr for op in walk(loop.body) if op.code == "block"}
+    exits = [op for op in walk(loop.body) if op.code == "jump" and op.attr not in inner]
+    tests = [op.args[0] for op in loop.body if op.code == "when" and op.body[-1:] == exits]
+    if not tests:
+        return False
+    test = (operands(tests[0], "xor") or tests)[0]
+    return any(side in loop.attr.params for side in operands(test, "lt") or operands(test, "le"))
 
 
 def prelude(entry: Function, dialect: Dialect) -> list[str]:
@@ -216,6 +228,7 @@ class Printer:
                 self.line(f"{self.name(op.attr)}:;")
             case "loop":
                 self.define(op.attr.params, args)
+                self.hide_counters(op)
                 self.braces("for (;;) ", op.body)
             case "repeat":  # through copies, since one parameter may be another's next value
                 copies = [Value(arg.type) for arg in op.args]
@@ -243,6 +256,12 @@ class Printer:
                 pass  # the types in memory may alias, which says as much
             case _:
                 self.define(op.results, [self.expression(op, args)])
+
+    def hide_counters(self, loop: Op) -> None:
+        template = self.dialect.operations["hide"]
+        for param in loop.attr.params if template and not _is_counted(loop) else ():
+            if param.type.is_machine_integer:
+                self.line(template.format(self.name(param)))
 
     def pointer(self, field: Field, record: str, qualifier: str = "") -> str:
         space, start = self.locate(field)

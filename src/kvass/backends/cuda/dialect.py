@@ -26,6 +26,11 @@ template <class To, class From> static __device__ To bitcast(From from) {
   memcpy(&to, &from, sizeof to);
   return to;
 }
+template <class Word> static __device__ Word hidden(Word word) {
+  i64 wide = word;
+  asm volatile("" : "+l"(wide));
+  return wide;
+}
 static __device__ u64 mul_hi(u64 x, u64 y) { return __umul64hi(x, y); }
 static __device__ i64 mul_hi(i64 x, i64 y) { return __mul64hi(x, y); }
 static __device__ unsigned mul_hi(unsigned x, unsigned y) { return __umulhi(x, y); }
@@ -56,6 +61,9 @@ static __device__ int mul_hi(int x, int y) { return __mulhi(x, y); }""",
         "device_fence": "__threadfence()",
         "vote": "{result} = __syncthreads_or({0})",
         "prepare_votes": "",
+        # NVRTC 13.0 to 13.5 run `for (i = m; m <= i && i < n; i++)` once, for GPUs before
+        # Blackwell. They do not if they cannot tell where the counter starts.
+        "hide": "{0} = hidden({0});",
         "promise_alignment": "{0} = (char *)__builtin_assume_aligned({0}, {1})",
     },
     atomics=_ATOMICS,

@@ -53,6 +53,7 @@ OPENCL = Dialect(
         "vote": "if ({0}) ballot = 1; BARRIER; {result} = ballot; BARRIER",
         "prepare_votes": "__local int ballot; ballot = 0; BARRIER",
         "promise_alignment": "",
+        "hide": "",
     },
     atomics=_ATOMICS,
     kernel="""\
