@@ -1,21 +1,22 @@
 #!/usr/bin/env bash
-# On a machine with an NVIDIA GPU: times the kernels, and then tests through CUDA and OpenCL.
+# On a machine with an NVIDIA GPU: tests through CUDA and OpenCL, and runs the benchmarks.
 # It needs the extras `dev`, `cuda` and `bench`, CuPy, PyTorch and compute-sanitizer.
 #
-#   gpu.sh [kernels] [tests] [programs]     without a name, the first two
+#   gpu.sh [kernels] [tests] [programs]     without a name, all three
 #
-# Each part has a limit, in seconds. `programs` is benchmarks/run.py, on the best GPU.
+# `kernels` is gpu_kernels.py, and `programs` is run.py. Whatever runs after LIMIT seconds is stopped.
 set -uo pipefail
 cd "$(dirname "$0")/.."
 export PYTHONPATH="$PWD/src${PYTHONPATH:+:$PYTHONPATH}" PYTHONUNBUFFERED=1
 export KVASS_TESTS_NEED_OPENCL=1 KVASS_TESTS_NEED_CUDA=1 KVASS_TESTS_NEED_NVRTC=1
 
-within() {
-  timeout --signal=INT --kill-after=4 "$@"
+in_time() {
+  local left=$((${LIMIT:-160} - SECONDS))
+  [ $left -gt 0 ] && timeout --signal=INT --kill-after=4 $left "$@"
 }
 
 kernels() {
-  within "${KERNELS_LIMIT:-45}" python3 benchmarks/gpu_kernels.py
+  KVASS_CACHE_SIZE=0 in_time python3 benchmarks/gpu_kernels.py
 }
 
 sanitize() {
@@ -28,11 +29,11 @@ for path in glob.glob("examples/kernels/*.py"): runpy.run_path(path, run_name="_
 }
 
 tests() {
-  local limit=${TESTS_LIMIT:-115} log outcome=0
+  local log outcome=0
   log=$(mktemp)
   export -f sanitize
-  within "$limit" bash -c sanitize >"$log" 2>&1 &
-  within "$limit" python3 -m pytest -q -n auto -k "cuda or opencl" --tb=short \
+  in_time bash -c sanitize >"$log" 2>&1 &
+  in_time python3 -m pytest -q -n auto -k "cuda or opencl" --tb=short \
     --ignore tests/test_cluster.py || outcome=1
   wait $! || outcome=1
   cat "$log"
@@ -41,11 +42,11 @@ tests() {
 }
 
 programs() {
-  within "${PROGRAMS_LIMIT:-160}" python3 benchmarks/run.py --device gpu
+  in_time python3 benchmarks/run.py --device gpu
 }
 
 status=0
-[ $# -gt 0 ] || set -- kernels tests
+[ $# -gt 0 ] || set -- kernels tests programs
 for part in "$@"; do
   case $part in
     kernels | tests | programs) $part || status=1 ;;
