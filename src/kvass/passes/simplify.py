@@ -27,7 +27,13 @@ def simplify(entries: Sequence[Function], *, speculates: bool = False) -> None:
     functions = reachable(entries)
     writes = Writes(functions)
     for function in functions:
-        Simplifier(writes, speculates).run(function)
+        if not speculates or any(map(_reads_a_record, walk(function.body))):
+            Simplifier(writes, speculates).run(function)
+
+
+def _reads_a_record(op: Op) -> bool:
+    """As opposed to an array, whose size is not its layout's."""
+    return op.code == "load" and not op.attr.external
 
 
 class Simplifier(Rewriter):
@@ -44,7 +50,7 @@ class Simplifier(Rewriter):
                 key = (op.attr, record, self.stores[op.attr])
                 if key not in self.b.known:
                     self.b.known[key] = self.b.load(op.attr, record)
-                    if self.speculates and not op.attr.external:
+                    if self.speculates and _reads_a_record(op):
                         self.b.known[op.attr.layout, record] = record  # so all of it can be read
                 return (self.b.known[key],)
             case "store":
