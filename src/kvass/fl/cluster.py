@@ -48,13 +48,6 @@ def _connected(address: str) -> Iterator[Any]:
         yield client
 
 
-class _Flight(NamedTuple):
-    job: Job
-    module: Any
-    size: int
-    sendings: int
-
-
 def run(ready: Sequence[Job], address: str) -> Iterator[Outcome]:
     """In the order in which they finish."""
     with _connected(address) as client:
@@ -64,35 +57,50 @@ def run(ready: Sequence[Job], address: str) -> Iterator[Outcome]:
             raise DeviceError(f"the cluster failed: {error}") from error
 
 
+class _Flight(NamedTuple):
+    job: Job
+    losses: int = 0
+    size: int = 0
+    module: Any = None
+
+
 class _Batch:
     def __init__(self, client: Any, ready: Sequence[Job]) -> None:
-        self.client, self.waiting = client, deque((job, 0) for job in ready)
+        self.client, self.waiting = client, deque(_Flight(job) for job in ready)
         self.modules: dict[Path, Any] = {}
         self.flights: dict[Any, _Flight] = {}
+        self.finished: Any = distributed.as_completed(loop=client.loop)  # type: ignore[no-untyped-call]
 
     def outcomes(self) -> Iterator[Outcome]:
-        finished: Any = distributed.as_completed(loop=self.client.loop)  # type: ignore[no-untyped-call]
         while self.waiting or self.flights:
-            while self.waiting and self._has_room():
-                job, sendings = self.waiting.popleft()
-                try:
-                    picture = _picture_of(job)
-                    module = self._module(job)
-                except Error as error:
-                    yield Outcome(job, error=error)
-                    continue
-                (sent,) = self.client.scatter([picture], hash=False)
-                future = self.client.submit(_render, module, sent, _Task(job), pure=False)
-                self.flights[future] = _Flight(job, module, len(picture), sendings + 1)
-                finished.add(future)
-            if self.flights and (outcome := self._land(next(finished))):
-                yield outcome
+            if self.waiting and self._has_room():
+                yield from self._send(self.waiting.popleft())
+            else:
+                yield from self._land(next(self.finished))
 
     def _has_room(self) -> bool:
+        """A picture that may be what kills workers goes alone, and takes no others with it."""
         count_workers(self.client)
-        most = _JOBS_PER_THREAD * max(1, sum(self.client.nthreads().values()))
-        size = sum(flight.size for flight in self.flights.values())
-        return len(self.flights) < most and size < _MOST_BYTES_IN_FLIGHT
+        flights, threads = self.flights.values(), sum(self.client.nthreads().values())
+        return not flights or (
+            len(flights) < _JOBS_PER_THREAD * threads
+            and sum(each.size for each in flights) < _MOST_BYTES_IN_FLIGHT
+            and all(each.losses < 2 for each in (self.waiting[0], *flights))
+        )
+
+    def _send(self, flight: _Flight) -> Iterator[Outcome]:
+        job = flight.job
+        try:
+            picture, module = _picture_of(job), self._module(job)
+            (sent,) = self.client.scatter([picture], hash=False)
+        except Error as error:
+            yield Outcome(job, error=error)
+        except OSError:  # the worker died while it was receiving
+            yield from self._lose(flight)
+        else:
+            future = self.client.submit(_render, module, sent, _Task(job), pure=False)
+            self.flights[future] = flight._replace(size=len(picture), module=module)
+            self.finished.add(future)
 
     def _module(self, job: Job) -> Any:
         """Workers pass it on to each other. They build its kernels, for their own devices."""
@@ -104,21 +112,24 @@ class _Batch:
             (self.modules[job.script],) = self.client.scatter([data], hash=False)
         return self.modules[job.script]
 
-    def _land(self, future: Any) -> Outcome | None:
-        """None if it has to be sent again: Dask cannot get back data that no worker has left."""
-        job, module, _, sendings = self.flights.pop(future)
+    def _land(self, future: Any) -> Iterator[Outcome]:
+        flight = self.flights.pop(future)
         try:
             result = future.result()
-        except CancelledError:
-            if self.modules.get(job.script) is module:
-                del self.modules[job.script]
-            if sendings == MOST_SENDINGS:
-                return Outcome(job, error=DeviceError(f"the cluster lost it {sendings} times"))
-            self.waiting.appendleft((job, sendings))
-            return None
-        except distributed.KilledWorker:
-            return Outcome(job, error=DeviceError("each worker that tried it died"))
-        return _write(job, result)
+        except (CancelledError, distributed.KilledWorker):
+            yield from self._lose(flight)
+        else:
+            yield _write(flight.job, result)
+
+    def _lose(self, flight: _Flight) -> Iterator[Outcome]:
+        """Dask cannot get back data that no worker has left, so it is sent again."""
+        job, losses = flight.job, flight.losses + 1
+        if self.modules.get(job.script) is flight.module:
+            self.modules.pop(job.script, None)
+        if losses < MOST_SENDINGS:
+            self.waiting.appendleft(_Flight(job, losses))
+        else:
+            yield Outcome(job, error=DeviceError(f"the cluster lost this picture {losses} times"))
 
 
 class _Task:
