@@ -37,7 +37,7 @@ def milliseconds(name, **settings):
 
 
 def command_milliseconds(script, output, **settings):
-    command = [sys.executable, "-c", "from kvass.cli.main import app; app()", "run", script]
+    command = [sys.executable, "-c", "from kvass.cli.main import main; main()", "run", script]
     start = time.perf_counter()
     subprocess.check_output(
         [*command, "--size", "512x512", "-o", output], env=os.environ | settings

@@ -66,6 +66,12 @@ def test_a_users_instruction_never_goes_stale(cache):
                 render("Main:; share")
 
 
+def test_the_vocabulary_compiles_before_any_instruction_has(tmp_path):
+    text = "import kvass.fl; print(kvass.map(lambda x: int(kvass.fl.sat(x)), [1.5, 300.0]))"
+    write(tmp_path, a_py=text)
+    assert subprocess.check_output([sys.executable, tmp_path / "a.py"], text=True) == "[1, 255]\n"
+
+
 PROJECT = {
     "art__main_fl": """~include parts/levels.fl
 --define parameter gain: 0.5; --define texture paper: "../paper.png"

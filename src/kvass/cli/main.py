@@ -1,6 +1,8 @@
 """The command's entry point. Each command imports the compiler only when it runs."""
 
+import atexit
 import functools
+import gc
 from collections.abc import Callable
 from typing import ParamSpec
 
@@ -22,6 +24,7 @@ app = typer.Typer(
 def _reporting_errors(command: Callable[P, None]) -> Callable[P, None]:
     @functools.wraps(command)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
+        gc.enable()
         try:
             command(*args, **kwargs)
         except (Error, OSError, MemoryError) as error:
@@ -45,3 +48,10 @@ _COMMANDS: list[Callable[..., None]] = [
 ]
 for _command in _COMMANDS:
     app.command()(_reporting_errors(_command))
+
+
+def main() -> None:
+    """Collections while starting and ending would find nothing, and take a fifth of a short run."""
+    gc.disable()  # until the command starts
+    atexit.register(gc.freeze)
+    app()

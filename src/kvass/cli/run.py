@@ -17,6 +17,7 @@ import typer
 import kvass
 from kvass.cli import scripts
 from kvass.cli.scripts import Defines, Device, Kernels
+from kvass.interpreter import collector_paused
 
 if TYPE_CHECKING:
     from kvass.fl.batches import Outcome
@@ -99,9 +100,10 @@ def run(
     device: Device = None,
 ) -> None:
     """Run FL scripts, and save their pictures."""
-    from kvass.fl.batches import SCRIPT_SUFFIXES
-    from kvass.fl.jobs import Options
-    from kvass.fl.modules import SUFFIX
+    with collector_paused():
+        from kvass.fl.batches import SCRIPT_SUFFIXES
+        from kvass.fl.jobs import Options
+        from kvass.fl.modules import SUFFIX
 
     options = Options(
         scripts.flags(defines),

@@ -1,15 +1,16 @@
 """A checked script, ready to run."""
 
+from __future__ import annotations
+
 import operator
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from kvass import backends
 from kvass.backends.base import Device, DeviceInfo
@@ -31,6 +32,9 @@ from kvass.fl.language.syntax import Script
 from kvass.fl.machine import Machine, Named
 from kvass.fl.picture import Picture
 from kvass.fl.table import USERS, Kind
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
 
 PathLike = str | os.PathLike[str]
 DeviceName = str | DeviceInfo | None

@@ -5,10 +5,12 @@ from __future__ import annotations
 import abc
 import collections
 import functools
+import importlib
 import inspect
 import operator
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -61,6 +63,8 @@ def find(live: Any) -> Native | None:
         return partial(_random, live.__name__)
     if isinstance(live, functools._lru_cache_wrapper):
         return partial(_cached, live)
+    if isinstance(live, FunctionType) and (home := vars(live).get("__kvass_lowering__")):
+        importlib.import_module(home)  # which registers it
     return _table().get(id(live))
 
 
