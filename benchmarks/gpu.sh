@@ -5,10 +5,11 @@
 #   gpu.sh [kernels] [tests] [programs]     without a name, all three
 #
 # `kernels` is gpu_kernels.py, and `programs` is run.py. Whatever runs after LIMIT seconds is stopped.
+# PROGRAMS may name some of the programs.
 set -uo pipefail
 cd "$(dirname "$0")/.."
 export PYTHONPATH="$PWD/src${PYTHONPATH:+:$PYTHONPATH}" PYTHONUNBUFFERED=1
-export KVASS_TESTS_NEED_OPENCL=1 KVASS_TESTS_NEED_CUDA=1 KVASS_TESTS_NEED_NVRTC=1
+export KVASS_TESTS_NEED_OPENCL=1 KVASS_TESTS_NEED_CUDA=1 KVASS_TESTS_NEED_NVRTC=1 KVASS_TESTS_THOROUGH=1
 
 in_time() {
   local left=$((${LIMIT:-160} - SECONDS))
@@ -42,7 +43,7 @@ tests() {
 }
 
 programs() {
-  in_time python3 benchmarks/run.py --device gpu
+  in_time python3 benchmarks/run.py --device gpu ${PROGRAMS:-}
 }
 
 status=0
