@@ -165,6 +165,7 @@ def test_a_failure_cancels_later_items_that_would_never_end():
 
 
 def test_ctrl_c_stops_an_endless_loop():
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     assert kvass.map(spin, [1]) == [1]
     threading.Timer(
         0.2,

@@ -88,6 +88,22 @@ def test_running_out_of_memory_is_a_device_error(accelerator):
     assert kvass.map(collatz, range(1, 4)) == [0, 1, 7]
 
 
+def test_a_crowded_device_runs_fewer_threads(accelerator, monkeypatch):
+    device = backends.resolve(None)
+    allocate = device.buffer
+
+    def crowded(size):
+        if size > 40 << 20:
+            raise kvass.DeviceError("out of memory")
+        return allocate(size)
+
+    monkeypatch.setattr(device, "buffer", crowded)
+    monkeypatch.setattr(device, "first_arena_size", 1 << 20)
+    assert kvass.map(lambda n: sum(list(range(n))), range(100)) == [
+        n * (n - 1) // 2 for n in range(100)
+    ]
+
+
 def test_opencl_subdevices_share_a_map(opencl):
     whole = backends.resolve(None).info
     if (whole.max_subdevices or 0) < 2:

@@ -9,7 +9,7 @@ from typing import Literal
 from kvass.backends.base import Device, DeviceInfo, Discovery
 from kvass.errors import DeviceError
 
-_GPU_APIS = ("opencl", "cuda")
+_GPU_APIS = ("cuda", "opencl")
 """Of two ways to one GPU, the first is the better."""
 
 _lock = threading.RLock()

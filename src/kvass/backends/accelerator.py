@@ -27,6 +27,7 @@ Buffer = Any
 _GROUP_SIZE = 64
 _THREADS_PER_UNIT = {"gpu": 1024, "cpu": 4 * _GROUP_SIZE}
 _WORTH_STAGING, _STAGE_SIZE, _STAGING_THREADS = 8 << 20, 2 << 20, 8
+_LEAST_SCRATCH = 16 << 20
 _SLICE_SECONDS = 0.1
 """Windows gives a kernel two seconds before it resets the GPU."""
 
@@ -206,7 +207,14 @@ class DeviceMemory(Memory):
         most = info.compute_units * _THREADS_PER_UNIT[info.kind]
         workers = max(1, min(most, info.max_scratch // arena_size))
         self.device = device
-        self.buffer = device.buffer(capacity + workers * arena_size)
+        while True:
+            try:
+                self.buffer = device.buffer(capacity + workers * arena_size)
+                break
+            except DeviceError:  # other programs may hold most of it, and fewer threads will do
+                if workers * arena_size <= _LEAST_SCRATCH or workers == 1:
+                    raise
+                workers = -(-workers // 4)
         super().__init__(capacity, arena_size, workers, mirrored_arenas=1)
         self._shadow: Buffer | None = None
         self._saved = (0, 0)

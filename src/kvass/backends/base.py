@@ -202,7 +202,9 @@ class Device(ABC):
         return self._allocate(capacity, arena_size)
 
     def release(self, memory: Memory) -> None:
-        if memory.capacity <= self._LARGEST_SPARE and memory.arena_size <= self._LARGEST_SPARE >> 4:
+        # On the CPU, only the pages that an item has touched are really taken.
+        scratch = memory.arena_size * (memory.workers if self.has_a_bus else 16)
+        if max(memory.capacity, scratch) <= self._LARGEST_SPARE:
             # The pieces of a job run side by side, so a few small ones are kept.
             is_small = self.has_a_bus and memory.capacity <= self._LARGEST_SPARE >> 3
             self._spare[: -3 if is_small else None] = []

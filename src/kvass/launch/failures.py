@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from kvass.errors import Error
 from kvass.ir import Reason, Trace
 from kvass.live.lessons import Choices, Lessons
-from kvass.live.protocol import GENERATOR_RESUMED, POWER_CHANGED_TYPE, SHARED_WRITE, Failure
+from kvass.live.protocol import GENERATOR_RESUMED, SHARED_WRITE, TYPE_VARIED, Failure
 
 
 def learn(lessons: Lessons, reason: int | None, *, is_wide: bool) -> bool:
     """Whether the program assumed too much. If so, the next one will not."""
     if reason == Reason.OVERFLOW and not is_wide:
         lessons.wide_integers = True
-    elif reason == POWER_CHANGED_TYPE:
-        lessons.powers_change_type = True
+    elif reason == TYPE_VARIED:
+        lessons.types_vary = True
     elif reason == GENERATOR_RESUMED:
         lessons.resumes_generators = True
     elif reason == SHARED_WRITE:

@@ -39,7 +39,7 @@ class Lessons:
     takes_any_size: bool = False
     """The ints and the arrays' strides may be unlike those that were observed."""
     wide_integers: bool = False
-    powers_change_type: bool = False
+    types_vary: bool = False
     """A negative exponent has made a float of an int, or a fractional one a complex of a float.
 
     Or a list has made an array of a narrower type than its items could have.

@@ -13,8 +13,8 @@ from kvass.ir.runtime import fixed_field
 
 ColumnKind = Literal["objects", "range", "array"]
 
-POWER_CHANGED_TYPE = ir.Reason.FIRST_FREE
-GENERATOR_RESUMED = POWER_CHANGED_TYPE + 1
+TYPE_VARIED = ir.Reason.FIRST_FREE
+GENERATOR_RESUMED = TYPE_VARIED + 1
 SHARED_WRITE = GENERATOR_RESUMED + 1
 CANNOT_WAIT = SHARED_WRITE + 1
 """These four are no errors: the host compiles again, without assuming that they cannot happen."""

@@ -14,7 +14,7 @@ from kvass.errors import CompileError
 from kvass.library import intrinsics as declared
 from kvass.library import iterators
 from kvass.live import getters, host
-from kvass.live.protocol import POWER_CHANGED_TYPE
+from kvass.live.protocol import TYPE_VARIED
 from kvass.python import (
     arrays,
     attributes,
@@ -360,7 +360,7 @@ def refuse(cx: Context, problem: Value, remedy: Value) -> Value:
 
 
 def rarely(cx: Context) -> Value:
-    return values.NONE if cx.world.lessons.powers_change_type else cx.stop(POWER_CHANGED_TYPE)
+    return values.NONE if cx.world.lessons.types_vary else cx.stop(TYPE_VARIED)
 
 
 def usually(cx: Context, value: Value, key: Value) -> Value:
@@ -369,9 +369,9 @@ def usually(cx: Context, value: Value, key: Value) -> Value:
         value.type.members,
         key=lambda each: rank(each.object if isinstance(each, t.Single) else each.items),  # type: ignore[attr-defined]
     )
-    if cx.world.lessons.powers_change_type:
+    if cx.world.lessons.types_vary:
         return value
-    cx.when(cx.b.not_(values.is_among(cx, value, [best])), lambda: cx.stop(POWER_CHANGED_TYPE))
+    cx.when(cx.b.not_(values.is_among(cx, value, [best])), lambda: cx.stop(TYPE_VARIED))
     return values.narrow(cx, value, [best])
 
 
