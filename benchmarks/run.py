@@ -25,7 +25,8 @@ SHARED = (
     "raytracer option_pricing fractal kdtree agents expr_eval fuzzy_match game_rollouts".split()
 )
 ADDED = "orbits nbody alignment routing forest sudoku queueing filters".split()
-WARM_UP, REPEATS = 2, 5
+REPEATS = 5
+WARM_SECONDS = 1.5
 
 FIRST_CALL = """
 import os
@@ -44,6 +45,15 @@ def timed(action):
     start = time.perf_counter()
     result = action()
     return time.perf_counter() - start, result
+
+
+def warm_up(action):
+    """Kvass optimises a kernel once it has run for a while. The time of that is not counted."""
+    times = []
+    while len(times) * min(times, default=0) < WARM_SECONDS and len(times) < 200:
+        start = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - start)
 
 
 def medians(*actions):
@@ -104,6 +114,7 @@ def measure(name, device, scale):
     if observe:
         check(observe(items), ported_state, 1e-6)
     del results, ported_state
+    warm_up(lambda: kvass.map(fn, items, device=device))
     row["port whole"], row["Kvass whole"] = medians(
         port_whole, lambda: kvass.map(fn, items, device=device)
     )
@@ -114,8 +125,7 @@ def measure(name, device, scale):
         results = kvass.map(fn, items, out=out)
         block.sync()
         check(results if out is None else out.tolist(), ported, 1e-6)
-        for _ in range(WARM_UP):
-            kvass.map(fn, items, out=out)
+        warm_up(lambda: kvass.map(fn, items, out=out))
         row["port kernel"], row["Kvass kernel"] = medians(
             lambda: port["kernel"](*flat), lambda: kvass.map(fn, items, out=out)
         )

@@ -4,7 +4,7 @@ import runpy
 from pathlib import Path
 
 import pytest
-from depth import IS_THOROUGH
+from depth import skip_unless_scalar_or_thorough
 from oracle import assert_same
 
 import kvass
@@ -15,8 +15,8 @@ SLOW_TO_BUILD = "alignment filters orbits queueing routing sudoku".split()
 
 @pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
 def test_results_and_mutations(path, everywhere):
-    if everywhere != "scalar" and path.stem in SLOW_TO_BUILD and not IS_THOROUGH:
-        pytest.skip("slow; set KVASS_TESTS_THOROUGH=1")
+    if path.stem in SLOW_TO_BUILD:
+        skip_unless_scalar_or_thorough(everywhere)
     program = runpy.run_path(str(path))
     observe = program.get("observe", lambda items: None)
     for seed in (0, 1):

@@ -74,8 +74,9 @@ def test_ctrl_c_stops_a_small_call_that_never_ends():
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_REAL, 0.02)
+            signal.setitimer(signal.ITIMER_REAL, 0.02, 2)
             kvass.map(halve, [0])
     finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
     assert kvass.map(halve, [9]) == [1]

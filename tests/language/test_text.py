@@ -6,6 +6,7 @@ from enum import Enum
 from typing import NamedTuple
 
 import pytest
+from depth import skip_unless_scalar_or_thorough
 from oracle import FLOATS, HUGE_INTS, check, check_each
 
 import kvass
@@ -90,7 +91,8 @@ def test_floats_print_and_read_as_cpython_does():
     check(lambda x: (repr(x), float(str(x))), values)
 
 
-def test_format_specifications():
+def test_format_specifications(everywhere):
+    skip_unless_scalar_or_thorough(everywhere)
     specs = ["", "f", ".0f", "08.2f", "+.3e", "g", "#.3g", ".3", ">12,.1f", "^9.1%", "010,.0f", "E"]
     check_each(
         format, itertools.product([*FLOATS, 2.5, 0.125, 999.9999, -1234567.891, 0.00001234], specs)
@@ -161,7 +163,9 @@ def test_print_gives_its_lines_in_item_order(capsys):
     assert capsys.readouterr().out == expected
 
 
-def test_interpolation():
+def test_interpolation(everywhere):
+    skip_unless_scalar_or_thorough(everywhere)
+
     def show(n):
         values = [n, None, True, (n,), {"k": [1.5]}, Pair(n, "x"), Card(Suit.HEARTS, n / 2), 1j * n]
         by_percent = "%3d|%-5s|%+.2f|%x|%r%%" % (n / 2, n, n, n, "s")  # noqa: UP031

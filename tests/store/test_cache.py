@@ -1,4 +1,3 @@
-import gc
 import os
 import subprocess
 import sys
@@ -106,9 +105,6 @@ def make(gain):
         function, cls = project.start("test_local").make(gain)
         assert kvass.map(function, [cls(1), cls(2)]) == [gain, 2 * gain]
         assert project.compilations == compilations
-        del function, cls
-        project.forget()
-        gc.collect()  # a new process would have no earlier class of that name
 
 
 def test_a_program_that_hoped_in_vain_is_not_kept(project, each_device):

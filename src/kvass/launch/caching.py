@@ -56,7 +56,10 @@ class CachedPrograms:
             raise dependencies.Outdated
         header, blobs = found
         parts = header["parts"]
-        checker = dependencies.Checker(_functions(kernels), header["nodes"], blobs[len(parts) :])
+        items = [each[0] for some in kernels for each in some.calls[0][1] if type(each) is list]
+        checker = dependencies.Checker(
+            _functions(kernels), items, header["nodes"], blobs[len(parts) :]
+        )
         checker.repeat(header["steps"])
         code = {
             part: records.load_code(blob.__bytes__, self._shelf(path, part))

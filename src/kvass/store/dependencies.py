@@ -6,9 +6,10 @@ and the program's own terms, refer to whatever the outlines so far have met.
 
 import functools
 import gc
+import itertools
 import sys
 import types
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from kvass.live import host
@@ -17,6 +18,8 @@ from kvass.store import names, terms
 from kvass.store.cache import digest
 from kvass.store.outlines import Outliner, Relocation, lines_of
 from kvass.store.terms import Term, Unwritable
+
+_MOST_NEAR = 500
 
 
 class Outdated(Exception):
@@ -102,12 +105,29 @@ def _codes(outliner: Outliner) -> list[types.CodeType]:
     return [live for live in outliner.met if isinstance(live, types.CodeType)]
 
 
+def _near(*starts: Any) -> Iterator[Any]:
+    """The first objects that a call's arguments lead to, other than through a module."""
+    queue = list(starts)
+    for live in itertools.islice(queue, _MOST_NEAR):
+        yield live
+        if not (isinstance(live, type) or (isinstance(live, dict) and "__name__" in live)):
+            queue += gc.get_referents(live)[:_MOST_NEAR]
+
+
+def _everything() -> Iterator[Any]:
+    yield from gc.get_objects()
+
+
 class Checker(terms.Reader):
     def __init__(
-        self, functions: Sequence[Any], nodes: Sequence[Any], arrays: Sequence[bytes]
+        self,
+        functions: Sequence[Any],
+        items: Sequence[Any],
+        nodes: Sequence[Any],
+        arrays: Sequence[bytes],
     ) -> None:
         super().__init__(nodes, arrays)
-        self.functions, self.outliner = functions, Outliner()
+        self.functions, self.items, self.outliner = functions, items, Outliner()
         self.guards: list[Guard] = []
 
     def repeat(self, steps: Iterable[Any]) -> None:
@@ -137,7 +157,7 @@ class Checker(terms.Reader):
     def _search(self, is_function: bool, qualname: str, expected: str) -> Any:
         """For what was defined inside a function. The copier rejects a namesake."""
         kind = types.FunctionType if is_function else type
-        for live in gc.get_objects():
+        for live in itertools.chain(_near(self.functions, self.items), _everything()):
             if issubclass(type(live), kind) and live.__qualname__ == qualname:
                 is_new = id(live.__code__ if is_function else live) not in self.outliner.numbers
                 if is_new and _own_digest(live) == expected:
