@@ -82,7 +82,7 @@ class _Job:
 
     def take(self) -> range:
         lanes = self.forced or self.tuner.lanes
-        grain = 2 * lanes.width if lanes and self.count >= 4 * lanes.width * self.workers else 1
+        grain = 2 * lanes.width if lanes and self.count >= 2 * lanes.width * self.workers else 1
         grain = self.forced.width if self.forced else grain
         pace = self.tuner.seconds_per_item or _CHUNK_SECONDS
         by_time, fewest = int(_CHUNK_SECONDS / pace), int(SHORTEST_CHUNK / pace)
